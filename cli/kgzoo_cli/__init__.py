@@ -1,0 +1,1 @@
+"""The `kgzoo` command, thin over the public API."""

@@ -1,0 +1,71 @@
+"""Flags that several commands share, and those that the installed plugins declare."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cached_property
+
+import click
+
+import kgzoo
+
+run_argument = click.argument("run", type=click.Path())
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+device_flag = click.option(
+    "--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."
+)
+
+_Declarations = list[tuple[kgzoo.Option, kgzoo.Component | None]]
+
+
+class ReadingCommand(click.Command):
+    """Takes `--format` and the readers' options. Plugins load only when the command is used."""
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        own = super().get_params(ctx)
+        taken = {flag for parameter in own for flag in parameter.opts}
+        return [
+            *self.params,
+            *(each for each in self._declared if each.opts[0] not in taken),
+            *own[len(self.params) :],
+        ]
+
+    @cached_property
+    def _declared(self) -> list[click.Option]:
+        return _flags({"format": "reader"}, {"reader"})
+
+
+class TrainingCommand(ReadingCommand):
+    """Takes the choice of every component, and everyone's options."""
+
+    @cached_property
+    def _declared(self) -> list[click.Option]:
+        return _flags({"recipe": "recipe", **kgzoo.CHOOSERS}, {None, *kgzoo.CHOOSERS.values()})
+
+
+def _flags(choosers: dict[str, str], kinds: Collection[str | None]) -> list[click.Option]:
+    flags = []
+    for key, kind in choosers.items():
+        names = ", ".join(part.name for part in kgzoo.components(kind)) or "none is installed"
+        flags.append(click.Option([f"--{key}"], metavar="NAME", help=f"The {kind}: {names}."))
+    by_name: dict[str, _Declarations] = defaultdict(list)
+    for option, owner in kgzoo.train_options():
+        if (owner and owner.kind) in kinds:
+            by_name[option.name].append((option, owner))
+    return flags + [_flag(declarations) for declarations in by_name.values()]
+
+
+def _flag(declarations: _Declarations) -> click.Option:
+    """One flag for an option that several components may declare. Unset, it gives None."""
+    option = declarations[0][0]
+    owners: dict[str, list[str]] = defaultdict(list)
+    for each, owner in declarations:
+        if each.default is not None:
+            owners[str(each.default)].append(owner.name if owner else "default")
+    defaults = "; ".join(f"{', '.join(names)}: {default}" for default, names in owners.items())
+    help = f"{option.help}  [{defaults}]" if defaults else option.help
+    if option.type is bool:
+        return click.Option([f"{option.flag}/--no-{option.flag[2:]}"], default=None, help=help)
+    choices = dict.fromkeys(choice for each, _ in declarations for choice in each.choices)
+    return click.Option(
+        [option.flag], type=option.type, metavar="|".join(choices) or None, help=help
+    )

@@ -1,0 +1,61 @@
+"""Results as text."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kgzoo import Evaluation
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a label cannot drive the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def echo_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=1))
+
+
+def echo_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text goes to the left of its column and numbers to the right."""
+    body = list(rows)
+    lines = [list(header), *([_cell(value) for value in row] for row in body)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    sides = ["<" if isinstance(value, str) else ">" for value in (body or [header])[0]]
+    aligned = (
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)
+        ).rstrip()
+        for line in lines
+    )
+    click.echo("\n".join(aligned))
+
+
+def echo_frame(frame: "pd.DataFrame") -> None:
+    echo_table(list(frame.columns), frame.itertuples(index=False))
+
+
+def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
+    protocol = result.protocol
+    click.echo(
+        f"Ranks on the {protocol['split']} split of {printable(protocol['data'])}, among all "
+        f"candidates, under the {protocol['filter']!r} filter ({result.ranking_seconds:.1f} s)"
+    )
+    for table in result.metrics, *(getattr(result, f"by_{name}") for name in by):
+        click.echo()
+        echo_frame(table.assign(mr=table["mr"].round().astype(int)).reset_index())
+    if unseen := result.facts_with_unseen_entities:
+        click.echo(f"\n{unseen:,} of these facts have an entity that training never saw.")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else printable(str(value))

@@ -1,0 +1,113 @@
+"""Facts of any arity, as ids."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+
+import torch
+from torch import Tensor
+
+HEAD, RELATION, TAIL = 0, 1, 2
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class FactTable:
+    """Fact `i` is `triples[i]` with the (role, value) rows `offsets[i]:offsets[i + 1]`.
+
+    A fact's qualifiers are sorted, so facts that list them in another order are equal.
+    """
+
+    triples: Tensor  # [facts, 3]: head, relation, tail
+    qualifiers: Tensor  # [qualifiers, 2]
+    offsets: Tensor  # [facts + 1]
+
+    @classmethod
+    def from_widths(cls, triples: Tensor, qualifiers: Tensor, widths: Tensor) -> "FactTable":
+        return cls(triples, qualifiers, torch.cat([widths.new_zeros(1), widths.cumsum(0)]))
+
+    @classmethod
+    def concat(cls, tables: Sequence["FactTable"]) -> "FactTable":
+        parts = [(table.triples, table.qualifiers, table.widths) for table in tables]
+        return cls.from_widths(*(torch.cat(column) for column in zip(*parts, strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.triples)
+
+    def __getitem__(self, rows: Tensor) -> "FactTable":
+        _, members = expand_ranges(self.offsets[:-1][rows], self.widths[rows])
+        return FactTable.from_widths(
+            self.triples[rows], self.qualifiers[members], self.widths[rows]
+        )
+
+    @property
+    def widths(self) -> Tensor:
+        """Each fact's number of qualifiers."""
+        return self.offsets.diff()
+
+    @property
+    def device(self) -> torch.device:
+        return self.triples.device
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def to(self, device: torch.device) -> "FactTable":
+        return FactTable(**{name: tensor.to(device) for name, tensor in self.tensors().items()})
+
+    def padded_qualifiers(self, rows: Tensor, width: int) -> Tensor:
+        """`[rows, width, 2]`, filled up with `ABSENT`."""
+        members = self.offsets[rows, None] + torch.arange(width, device=self.device)
+        absent = members >= self.offsets[rows + 1, None]
+        return self.qualifiers[members.masked_fill(absent, 0)].masked_fill(
+            absent[..., None], ABSENT
+        )
+
+    def by_width(self) -> Iterator[tuple[int, Tensor]]:
+        """Each number of qualifiers, with the rows that have it."""
+        widths = self.widths
+        for width in widths.unique().tolist():
+            yield width, (widths == width).nonzero()[:, 0]
+
+    def entity_mentions(self) -> tuple[Tensor, Tensor]:
+        """Every mention of an entity: its fact's row, and the entity."""
+        rows = torch.arange(len(self), device=self.device)
+        return (
+            torch.cat([rows, rows, rows.repeat_interleave(self.widths)]),
+            torch.cat([self.triples[:, HEAD], self.triples[:, TAIL], self.qualifiers[:, 1]]),
+        )
+
+    def distinct(self) -> "FactTable":
+        """Each fact once, in order of first appearance."""
+        kept = []
+        for width, rows in self.by_width():
+            qualifiers = self.padded_qualifiers(rows, width).flatten(1)
+            kept.append(
+                rows[first_of_groups(group_rows(torch.cat([self.triples[rows], qualifiers], 1)))]
+            )
+        return self[torch.cat(kept).sort().values]
+
+
+def expand_ranges(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """For every member of the given ranges: which range it is in, and the member."""
+    owner = torch.repeat_interleave(lengths)
+    shift = starts - (lengths.cumsum(0) - lengths)
+    return owner, torch.arange(len(owner), device=owner.device) + shift[owner]
+
+
+def group_rows(keys: Tensor) -> Tensor:
+    """Numbers the distinct rows of non-negative `keys` from 0, exactly, in lexical order."""
+    # Packing columns into one integer is far faster than `unique(dim=0)`.
+    packed, span = keys.new_zeros(len(keys)), 1
+    for column, size in zip(keys.unbind(1), (keys.amax(0) + 1).tolist(), strict=True):
+        if span * size >= 2**63:
+            packed, span = packed.unique(return_inverse=True)[1], len(keys)
+        packed, span = packed * size + column, span * size
+    groups: Tensor = packed.unique(return_inverse=True)[1]
+    return groups
+
+
+def first_of_groups(groups: Tensor) -> Tensor:
+    """The first row of each group, for groups numbered from 0 without gaps."""
+    rows = torch.arange(len(groups), device=groups.device)
+    first = rows.new_full((int(groups.max()) + 1,), len(groups))
+    return first.scatter_reduce_(0, groups, rows, "amin")

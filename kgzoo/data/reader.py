@@ -1,0 +1,24 @@
+"""The interface between files and the core."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+# Labels: head, relation, tail, then a role and a value for each qualifier.
+Statement = Sequence[str]
+
+MAX_QUALIFIERS = 256
+
+
+class Reader(ABC):
+    """Turns a file into statements. Bad input raises `KgzooError` with the file, line and cause."""
+
+    positional_roles: ClassVar[bool] = False
+    """True where a role only numbers a position, and so does not count as a relation."""
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    @abstractmethod
+    def read(self, path: Path) -> Iterable[Statement]: ...

@@ -1,0 +1,70 @@
+"""What a scorer and an aggregator must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, nn
+
+from kgzoo.data.vocabulary import Sizes
+from kgzoo.model.facts import Facts, Qualifiers
+from kgzoo.model.table import Table
+from kgzoo.model.vector import Vector
+
+
+class Aggregator(nn.Module, ABC):
+    """Folds a fact's qualifiers into its head and tail."""
+
+    def __init__(self, options: Any, dim: int) -> None:
+        super().__init__()
+        self.options = options
+        self.dim = dim
+
+    @property
+    def width(self) -> int:
+        """The length of the vectors that `combine` returns."""
+        return self.dim
+
+    @abstractmethod
+    def pool(self, vectors: Sequence[Tensor], present: Sequence[Tensor]) -> Vector:
+        """One vector for each fact, zero for a fact without qualifiers.
+
+        There is one entry for each block of qualifiers: `[B or 1, C or 1, Q, dim]` in `vectors`,
+        and the mask `[B, 1, Q, 1]` in `present`.
+        """
+
+    @abstractmethod
+    def combine(self, entities: Sequence[Vector], pooled: Vector | None) -> Sequence[Vector]:
+        """Each of `entities` joined with `pooled`, which is None if no fact has qualifiers."""
+
+    def forward(
+        self, facts: Facts, embed: Callable[[Qualifiers], Tensor], *entities: Tensor
+    ) -> Sequence[Vector]:
+        """`entities`, each joined with the pool of the qualifiers' vectors that `embed` gives."""
+        pooled = None
+        if blocks := facts.qualifiers:
+            pooled = self.pool(
+                [embed(each) for each in blocks], [each.present[..., None] for each in blocks]
+            )
+        return self.combine([Vector(entity) for entity in entities], pooled)
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What a scorer is built for. `sizes.relations` includes the reciprocals, if any."""
+
+    sizes: Sizes
+    dim: int
+    aggregator: Aggregator
+
+
+class Scorer(nn.Module, ABC):
+    """A model of facts. Its constructor takes its options and a `Blueprint`."""
+
+    entities: Table
+    """The entities' vectors, which domain regularizers act on."""
+
+    @abstractmethod
+    def score(self, facts: Facts) -> Tensor:
+        """Plausibility, higher being better, broadcastable to `[B, C]`."""

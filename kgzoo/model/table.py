@@ -1,0 +1,33 @@
+"""Embedding tables whose gradients stay as small as the rows looked up."""
+
+import geoopt
+from torch import Tensor, nn
+
+
+class Table(nn.Module):
+    """One learned row for each id.
+
+    With a `manifold`, a row is a point's tangent vector at the origin. Any value is then a valid
+    point, so no optimiser can push one off the manifold.
+    """
+
+    def __init__(self, initial: Tensor, manifold: geoopt.Manifold | None = None) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(initial)
+        self.manifold = manifold
+        # While the trainer keeps a list here, each lookup is a leaf that collects its own gradient.
+        self.lookups: list[tuple[Tensor, Tensor]] | None = None
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """The rows for `ids`: the shape of `ids`, then the shape of a row."""
+        weight = self.weight if self.lookups is None else self.weight.detach()
+        flat = ids.reshape(-1)
+        rows = weight.index_select(0, flat).view(ids.shape + weight.shape[1:])
+        if self.lookups is not None:
+            self.lookups.append((flat, rows.requires_grad_()))
+        return rows
+
+    def points(self) -> Tensor:
+        """All rows, as points on the manifold."""
+        rows = self.weight.detach()
+        return rows if self.manifold is None else self.manifold.expmap0(rows)

@@ -1,0 +1,1 @@
+"""Filtered ranking of any slot, for every scorer."""

@@ -1,0 +1,98 @@
+"""Filtered ranks. Scores, filtering and counting all stay on the model's device."""
+
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups, group_rows
+from kgzoo.model.model import Model
+from kgzoo.model.queries import Queries, every_query
+from kgzoo.ranking.filters import known_answers
+from kgzoo.ranking.scoring import CandidateScorer, require_finite
+from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
+
+# Float32 counts exactly up to here.
+_EXACT_COUNT = 2**24
+
+
+def rank_facts(
+    model: Model,
+    facts: FactTable,
+    known: FactTable,
+    slots: Sequence[str],
+    filter: str,
+    memory_mb: float = DEFAULT_MEMORY_MB,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """One row for each query: its slot, its fact's row, arity and relation id, and its rank."""
+    facts, known = facts.to(model.device), known.to(model.device)
+    total = sum(len(facts.qualifiers) if slot == "qualifier" else len(facts) for slot in slots)
+    parts = []
+    with tqdm(
+        total=total, desc="Ranking", unit="query", leave=False, disable=None if progress else True
+    ) as bar:
+        for slot in slots:
+            for width, same_width in facts.by_width():
+                if slot == "qualifier" and not width:
+                    continue
+                rows, queries = every_query(facts, same_width, slot, width)
+                ranks = _rank(model, queries, known, filter, memory_mb, bar.update)
+                columns = {"fact": rows, "relation": facts.triples[rows, RELATION], "rank": ranks}
+                part = pd.DataFrame({name: ids.cpu().numpy() for name, ids in columns.items()})
+                parts.append(part.assign(slot=slot, arity=width + 2))
+    ranked = pd.concat(parts).sort_values("fact", kind="stable", ignore_index=True)
+    return ranked[["fact", "slot", "arity", "relation", "rank"]]
+
+
+def _rank(
+    model: Model,
+    queries: Queries,
+    known: FactTable,
+    filter: str,
+    memory_mb: float,
+    advance: Callable[[int], object],
+) -> Tensor:
+    # Facts that ask the same question share one row of scores.
+    groups = group_rows(queries.keys())
+    questions = queries[first_of_groups(groups)]
+    asked, order = groups.sort()
+    answers = queries.answers[order]
+    removed_from, removed = known_answers(questions, known, filter)
+
+    score = CandidateScorer(model, questions, memory_mb)
+    edges = torch.arange(0, len(questions) + score.rows, score.rows, device=model.device)
+    asked_edges, removed_edges = (
+        torch.searchsorted(ids, edges).tolist() for ids in (asked, removed_from)
+    )
+    ranks = torch.empty(len(queries), dtype=torch.float64, device=model.device)
+    checksum = ranks.new_zeros(())
+    for chunk, first in enumerate(range(0, len(questions), score.rows)):
+        scores = score(questions[first : first + score.rows])
+        checksum += scores.sum()
+        mine, gone = (
+            slice(*asked_edges[chunk : chunk + 2]),
+            slice(*removed_edges[chunk : chunk + 2]),
+        )
+        rows = asked[mine] - first
+        targets = scores[rows[:, None], answers[mine]]
+        scores[removed_from[gone] - first, removed[gone]] = -torch.inf
+        pieces = zip(
+            *(each.split(score.rows) for each in (rows, answers[mine], targets)), strict=True
+        )
+        ranks[order[mine]] = torch.cat(
+            [_count(scores.index_select(0, row), *rest) for row, *rest in pieces]
+        )
+        advance(len(rows))
+    require_finite(checksum)
+    return ranks
+
+
+def _count(scores: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
+    """The mean of the best and worst rank: a better rival counts 1 and an equal one ½."""
+    signs = scores.sub_(targets).sign_().scatter_(1, answers, -1.0)
+    population = signs.shape[1]
+    balance = signs.sum(1, dtype=None if population < _EXACT_COUNT else torch.float64)
+    return 1 + (population + balance.double()) / 2

@@ -1,0 +1,1 @@
+"""Plugins, their options and the settings of a run. Nothing here imports torch."""

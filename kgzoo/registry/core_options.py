@@ -1,0 +1,46 @@
+"""The options that hold whichever components are chosen."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kgzoo.registry.options import option
+
+SLOTS = ("head", "tail", "relation", "qualifier")
+FILTERS = ("fact", "triple", "none")
+SPLITS = ("train", "valid", "test")
+DEFAULT_MEMORY_MB = 512
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    dim: int = option(50, "Numbers in an entity's vector.", at_least=1, below=100_000)
+    epochs: int | None = option(
+        None, "Most passes over the facts. By default it follows the graph's size.", at_least=0
+    )
+    batch_size: int | None = option(
+        None, "Facts in a step. By default it follows the graph's size.", at_least=1
+    )
+    average: float = option(
+        0.2,
+        "Keep a running mean of the weights over about this last share of training; 0 keeps none.",
+        at_least=0,
+        below=1,
+    )
+    reciprocal: bool = option(True, "Learn each relation's inverse, and ask for heads through it.")
+    corrupt: Literal["each", "one"] = option(
+        "each", "Train each kind of slot of a fact in every epoch, or one slot drawn at random."
+    )
+    relation_weight: float = option(1.0, "Weight of the relation slot's loss.", at_least=0)
+    qualifier_weight: float = option(0.3, "Weight of the qualifier slots' loss.", at_least=0)
+    valid_size: int | None = option(
+        None,
+        "Facts held out of train when there is no validation split. By default 5%, at most 1,000.",
+        at_least=0,
+    )
+    validate_every: int | None = option(
+        None, "Epochs between validations. By default a tenth of the epochs.", at_least=1
+    )
+    patience: int = option(
+        4, "Stop after this many validations without a gain; 0 never stops early.", at_least=0
+    )
+    seed: int = option(0, "Seed of every random choice.", at_least=0, below=2**63)

@@ -1,0 +1,98 @@
+"""Resolves a run's settings: defaults < recipe < config file < flags."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from kgzoo.errors import KgzooError, unknown
+from kgzoo.registry.component import Component
+from kgzoo.registry.core_options import TrainOptions
+from kgzoo.registry.discovery import components, find
+from kgzoo.registry.options import Option, describe, fill
+
+# The setting that chooses a component, and the kind that it chooses from.
+CHOOSERS = {
+    "format": "reader",
+    "scorer": "scorer",
+    "aggregator": "aggregator",
+    "sampler": "sampler",
+    "loss": "loss",
+    "optimizer": "optimizer",
+    "regularizer": "regularizer",
+}
+DEFAULT_RECIPE = "default"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Flat settings, as in a config file: the components' names and everyone's options."""
+
+    values: Mapping[str, Any]
+
+    @property
+    def train(self) -> TrainOptions:
+        return fill(TrainOptions, self.values)
+
+    def component(self, chooser: str) -> Component:
+        return find(CHOOSERS[chooser], self.values[chooser]).component
+
+    def create(self, chooser: str, *arguments: Any) -> Any:
+        """The chosen component, built from its options and `arguments`."""
+        component = self.component(chooser)
+        return component.load()(fill(component.options, self.values), *arguments)
+
+
+def resolve(given: Mapping[str, Any], config: str | PathLike[str] | None = None) -> Settings:
+    """Complete, checked settings. A value of None in `given` counts as not given."""
+    from_file = _read_config(Path(config)) if config is not None else {}
+    user = from_file | {key: value for key, value in given.items() if value is not None}
+    recipe_name = str(user.pop("recipe", DEFAULT_RECIPE))
+    recipe = {**_recipe(DEFAULT_RECIPE), **_recipe(recipe_name)}
+
+    values: dict[str, Any] = {"recipe": recipe_name}
+    values |= asdict(fill(TrainOptions, recipe | user))
+    for chooser, kind in CHOOSERS.items():
+        if (name := user.get(chooser, recipe.get(chooser))) is None:
+            continue
+        # One optimiser's tuned rate would ruin another, so a replaced component starts afresh.
+        inherited = recipe if name == recipe.get(chooser) or kind == "aggregator" else {}
+        options: Any = fill(find(kind, str(name)).component.options, inherited | user)
+        values |= {chooser: name, **asdict(options)}
+    for key in sorted(user.keys() - values.keys()):
+        raise _misplaced(key)
+    return Settings(values)
+
+
+def train_options() -> list[tuple[Option, Component | None]]:
+    """Every option that `train` can take, with the component that declares it."""
+    listed: list[tuple[Option, Component | None]] = [
+        (each, None) for each in describe(TrainOptions)
+    ]
+    return listed + [(each, part) for part in components() for each in describe(part.options)]
+
+
+def _recipe(name: str) -> Mapping[str, Any]:
+    recipe: Mapping[str, Any] = find("recipe", name).component.load()
+    return recipe
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise KgzooError(f"{path}: {error.strerror}") from error
+    except ValueError as error:
+        raise KgzooError(f"{path}: not a UTF-8 TOML file: {error}") from error
+    return {key.replace("-", "_"): value for key, value in table.items()}
+
+
+def _misplaced(key: str) -> KgzooError:
+    options = train_options()
+    owners = [(each, part) for each, part in options if part and each.name == key]
+    if not owners:
+        return unknown("option", key, {"recipe", *CHOOSERS, *(each.name for each, _ in options)})
+    names = " or ".join(f"the {part.kind} {part.name!r}" for _, part in owners)
+    return KgzooError(f"{owners[0][0].flag} is an option of {names}, which this run does not use")

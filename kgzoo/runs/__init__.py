@@ -1,0 +1,1 @@
+"""Trained runs: making, saving, loading and asking them."""

@@ -1,0 +1,88 @@
+"""What samplers, losses, optimisers and domain regularizers must do."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import geoopt
+from torch import Tensor
+
+from kgzoo.data.dataset import Dataset
+from kgzoo.data.fact_table import FactTable
+from kgzoo.model.queries import Queries
+from kgzoo.model.table import Table
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Ids to score for B queries: each query's answer among its rivals."""
+
+    ids: Tensor
+    """`[1, C]` if the queries share them, else `[B, C]`."""
+    answer: Tensor
+    """`[B, 1]`: the column of each query's answer, which occurs in no other column."""
+    weight: Tensor
+    """`[C]`: how many of all possible rivals a column stands for."""
+
+    def of_answer(self, values: Tensor) -> Tensor:
+        """`[B]`: the answers' entries in `values` of shape `[B, C]`."""
+        return values.gather(1, self.answer).squeeze(1)
+
+    def rivals(self) -> Tensor:
+        """`[B]`: how many rivals the sample stands for."""
+        return self.weight.sum() - self.weight[self.answer[:, 0]]
+
+    def rival_mean(self, values: Tensor) -> Tensor:
+        """`[B]`: an estimate of the mean of `values` over all possible rivals."""
+        own = self.of_answer(values) * self.weight[self.answer[:, 0]]
+        return (values @ self.weight.to(values.dtype) - own) / self.rivals().clamp(min=1)
+
+
+class Sampler(ABC):
+    """Draws negatives with torch's global generator, on the queries' device."""
+
+    def __init__(self, options: Any, train: FactTable) -> None:
+        self.options = options
+        self.train = train
+
+    @abstractmethod
+    def sample(self, queries: Queries, frequency: Tensor) -> Candidates:
+        """`frequency` has an entry for each possible id: the share of such queries it answers."""
+
+
+class Loss(ABC):
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    @abstractmethod
+    def __call__(self, scores: Tensor, candidates: Candidates, slot: str) -> Tensor:
+        """`[B]`: each query's loss, from its `[B, C]` scores for the open `slot`."""
+
+
+class Optimizer(ABC):
+    """Updates one parameter, seen as a matrix, and only in the rows that a step touched."""
+
+    def __init__(self, options: Any, weight: Tensor, manifold: geoopt.Manifold | None) -> None:
+        self.options = options
+        self.weight = weight
+        self.manifold = manifold
+
+    @abstractmethod
+    def step(self, rows: Tensor, gradient: Tensor) -> None:
+        """`rows` are distinct. `gradient` is theirs, as stored, and may be overwritten."""
+
+
+class DomainRegularizer(ABC):
+    """A term of the loss on the entities' vectors, whichever scorer they belong to."""
+
+    def __init__(self, options: Any, entities: Table, dataset: Dataset) -> None:
+        self.options = options
+        self.entities = entities
+        self.dataset = dataset
+
+    @abstractmethod
+    def penalty(self, ids: Tensor) -> Tensor:
+        """A scalar added to a step's loss. `ids` are the heads and tails in its batch."""
+
+    def end_epoch(self) -> None:  # noqa: B027
+        """Refreshes any state. Called without gradients."""

@@ -1,0 +1,16 @@
+"""HYPER²: facts with qualifiers on the Poincaré ball."""
+
+from dataclasses import dataclass
+
+from kgzoo import Component, hookimpl, option
+
+
+@dataclass(frozen=True)
+class Hyper2Options:
+    curvature: float = option(1.0, "The ball's curvature is minus this.", above=1e-4, below=50)
+
+
+@hookimpl
+def kgzoo_components() -> list[Component]:
+    summary = "Hyperbolic model of facts with qualifiers; MuRP on plain triples."
+    return [Component("scorer", "hyper2", summary, "kgzoo_hyper2.scorer:Hyper2", Hyper2Options)]

@@ -1,0 +1,43 @@
+"""Losses over a query's answer and its rivals."""
+
+from dataclasses import dataclass
+
+from kgzoo import Component, hookimpl, option
+
+
+@dataclass(frozen=True)
+class SoftmaxOptions:
+    label_smoothing: float = option(
+        0.3, "Share of a head's or tail's target spread over all entities.", at_least=0, below=1
+    )
+
+
+@dataclass(frozen=True)
+class MarginOptions:
+    margin: float = option(1.0, "By how much an answer should beat each rival.", at_least=0)
+
+
+@hookimpl
+def kgzoo_components() -> list[Component]:
+    return [
+        Component(
+            "loss",
+            "softmax",
+            "Cross-entropy with label smoothing, sampled or full as the sampler decides.",
+            "kgzoo_losses.losses:Softmax",
+            SoftmaxOptions,
+        ),
+        Component(
+            "loss",
+            "bce",
+            "Binary cross-entropy, averaged over a fact and its negatives.",
+            "kgzoo_losses.losses:BinaryCrossEntropy",
+        ),
+        Component(
+            "loss",
+            "margin",
+            "Hinge between a fact and each negative, averaged.",
+            "kgzoo_losses.losses:Margin",
+            MarginOptions,
+        ),
+    ]

@@ -1,0 +1,49 @@
+"""Optimisers that update only the rows touched."""
+
+from dataclasses import dataclass
+
+from kgzoo import Component, hookimpl, option
+
+_HELP = "Size of a step."
+
+
+@dataclass(frozen=True)
+class AdagradOptions:
+    learning_rate: float = option(0.14, _HELP, above=0)
+
+
+@dataclass(frozen=True)
+class SgdOptions:
+    learning_rate: float = option(10.0, _HELP, above=0)
+
+
+@dataclass(frozen=True)
+class AdamOptions:
+    learning_rate: float = option(0.02, _HELP, above=0)
+
+
+@hookimpl
+def kgzoo_components() -> list[Component]:
+    return [
+        Component(
+            "optimizer",
+            "adagrad",
+            "Adagrad; points on a manifold move by their tangent vectors at the origin.",
+            "kgzoo_optimizers.adagrad:Adagrad",
+            AdagradOptions,
+        ),
+        Component(
+            "optimizer",
+            "rsgd",
+            "Riemannian SGD with the exact exponential map; plain SGD off the ball.",
+            "kgzoo_optimizers.sgd:RiemannianSgd",
+            SgdOptions,
+        ),
+        Component(
+            "optimizer",
+            "radam",
+            "Riemannian Adam; plain Adam off a manifold.",
+            "kgzoo_optimizers.adam:RiemannianAdam",
+            AdamOptions,
+        ),
+    ]

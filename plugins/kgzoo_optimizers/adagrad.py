@@ -1,0 +1,25 @@
+"""Adagrad on touched rows."""
+
+import geoopt
+import torch
+from torch import Tensor
+
+from kgzoo import Optimizer
+from kgzoo_optimizers import AdagradOptions
+
+_EPSILON = 1e-10
+
+
+class Adagrad(Optimizer):
+    def __init__(
+        self, options: AdagradOptions, weight: Tensor, manifold: geoopt.Manifold | None
+    ) -> None:
+        super().__init__(options, weight, manifold)
+        self.squares = torch.zeros_like(weight)
+
+    def step(self, rows: Tensor, gradient: Tensor) -> None:
+        squares = self.squares.index_select(0, rows).addcmul_(gradient, gradient)
+        self.squares.index_copy_(0, rows, squares)
+        moved = self.weight.index_select(0, rows)
+        moved.addcdiv_(gradient, squares.sqrt_().add_(_EPSILON), value=-self.options.learning_rate)
+        self.weight.index_copy_(0, rows, moved)
