@@ -20,8 +20,9 @@ class Qualifiers:
 class Facts:
     """B facts as ids that broadcast to `[B, C]`.
 
-    A fixed slot is `[B, 1]`. The open slot holds C candidates: `[1, C]` when all facts share
-    them, `[B, C]` otherwise. An open qualifier is a block of its own, after the fixed ones.
+    A fixed slot is `[B, 1]`, or `[1, 1]` for a relation that all facts share. The open slot holds
+    C candidates: `[1, C]` when all facts share them, `[B, C]` otherwise. An open qualifier is a
+    block of its own, after the fixed ones.
     """
 
     head: Tensor

@@ -42,7 +42,7 @@ class Queries:
         return replace(self.facts, **filled)
 
     def keys(self) -> Tensor:
-        """`[B, n]`: equal rows ask the same question."""
+        """`[B, n]`: equal rows ask the same question. The relation comes first."""
         facts = self.fill(torch.zeros_like(self.answers))
         pairs = [ids[:, 0] for block in facts.qualifiers for ids in (block.role, block.value)]
         return torch.cat([facts.relation, facts.head, facts.tail, *pairs], 1)

@@ -7,56 +7,45 @@ monomial once. One formula is then fast whichever slot is open.
 """
 
 import operator
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
 
 
 class _Term(NamedTuple):
-    factors: tuple[Tensor, ...]  # each [B or 1, C, d], in order of id
+    factors: tuple[Tensor, ...]  # each [B or 1, C, d]
     coefficient: Tensor | None  # [B or 1, 1, d or 1]; None is 1
-
-    @property
-    def monomial(self) -> tuple[int, ...]:
-        return tuple(map(id, self.factors))
 
 
 class Vector:
     """A tensor `[B or 1, C or 1, d]` under lazy `+` and elementwise `*`."""
 
-    def __init__(self, value: "Tensor | Vector | Iterable[_Term]") -> None:
+    def __init__(self, value: "Tensor | Vector | list[_Term]") -> None:
         if isinstance(value, Vector):
             self._terms: list[_Term] = value._terms
         elif isinstance(value, Tensor):
             self._terms = [_Term((value,), None) if value.shape[1] > 1 else _Term((), value)]
         else:
-            self._terms = _merge(value)
+            self._terms = [_sum([value[i] for i in like]) for like in _like_terms(value)]
 
-    def __add__(self, other: "Tensor | Vector") -> "Vector":
-        return Vector(self._terms + Vector(other)._terms)
+    def __add__(self, other: "Vector") -> "Vector":
+        return Vector(self._terms + other._terms)
 
-    def __mul__(self, other: "Tensor | Vector") -> "Vector":
-        return Vector(_products(self._terms, Vector(other)._terms))
+    def __mul__(self, other: "Vector") -> "Vector":
+        return Vector([_product(a, b) for a in self._terms for b in other._terms])
 
     def pad(self, before: int, after: int) -> "Vector":
         """With zeros around each vector: the sum of padded vectors is their concatenation."""
-
-        def padded(tensor: Tensor) -> Tensor:
-            return torch.nn.functional.pad(tensor, (before, after))
-
-        return Vector(
-            _Term(
-                tuple(sorted(map(padded, factors), key=id)),
-                coefficient
-                if coefficient is None or (factors and coefficient.shape[2] == 1)
-                else padded(coefficient),
-            )
-            for factors, coefficient in self._terms
-        )
+        terms = []
+        for factors, coefficient in self._terms:
+            if coefficient is not None and (not factors or coefficient.shape[2] > 1):
+                coefficient = torch.nn.functional.pad(coefficient, (before, after))
+            padded = [torch.nn.functional.pad(factor, (before, after)) for factor in factors]
+            terms.append(_Term(tuple(padded), coefficient))
+        return Vector(terms)
 
     def dense(self) -> Tensor:
         """The tensor itself, for arithmetic that inner products cannot express."""
@@ -64,55 +53,81 @@ class Vector:
 
 
 def inner_products(*pairs: tuple[Tensor | Vector, Tensor | Vector]) -> list[Tensor]:
-    """`⟨x, y⟩` for each pair, broadcastable to `[B, C]`. Pairs in one call share their work."""
-    parts: list[list[Tensor]] = [[] for _ in pairs]
-    by_monomial: dict[tuple[int, ...], list[tuple[int, _Term]]] = defaultdict(list)
+    """`⟨x, y⟩` for each pair, as new tensors that broadcast to `[B, C]`. The pairs share work."""
+    owners, terms = [], []
     for index, (left, right) in enumerate(pairs):
-        for term in (Vector(left) * right)._terms:
-            by_monomial[term.monomial].append((index, term))
-    for group in by_monomial.values():
-        indices, terms = zip(*group, strict=True)
-        for index, part in zip(indices, _contract(terms), strict=True):
-            parts[index].append(part)
-    return [_fold(operator.add, sorted(each, key=Tensor.numel)) for each in parts]
+        for term in (Vector(left) * Vector(right))._terms:
+            owners.append(index)
+            terms.append(term)
+    sums: list[Tensor | None] = [None] * len(pairs)
+    # Terms without a matrix product come first, so that the products can add them for free.
+    for like in sorted(_like_terms(terms), key=lambda like: len(terms[like[0]].factors) == 1):
+        totals = _contract([terms[i] for i in like], [sums[owners[i]] for i in like])
+        for i, total in zip(like, totals, strict=True):
+            sums[owners[i]] = total
+    return cast(list[Tensor], sums)
 
 
-def _contract(terms: Sequence[_Term]) -> Sequence[Tensor]:
-    """Sums over d of terms that share their factors."""
-    factors, coefficients = terms[0].factors, [term.coefficient for term in terms]
-    if not factors:
-        return [each.sum(-1) for each in coefficients if each is not None]
-    wide = _fold(operator.mul, factors)
-    if all(each is None for each in coefficients):
-        return [wide.sum(-1)] * len(terms)
-    filled = [wide.new_ones(1, 1, 1) if each is None else each for each in coefficients]
-    shape = (max(wide.shape[0], *(each.shape[0] for each in filled)), 1, wide.shape[2])
-    narrow = [each if each.shape == shape else each.expand(shape) for each in filled]
-    if wide.shape[0] == 1:
-        stacked = torch.cat(narrow).squeeze(1)
-        return torch.split(torch.nn.functional.linear(stacked, wide.squeeze(0)), shape[0])
-    return torch.bmm(torch.cat(narrow, 1), wide.mT).unbind(1)
+def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Tensor]:
+    """Each term's sum over d, added to its start. The terms share their factors."""
+    parts: Sequence[Tensor]
+    if not like[0].factors:
+        parts = [_explicit(term).sum(-1) for term in like]
+    else:
+        wide = _fold(operator.mul, like[0].factors)
+        if wide.shape[0] == 1 or all(term.coefficient is None for term in like):
+            return [
+                _add_product(start, term.coefficient, wide)
+                for term, start in zip(like, starts, strict=True)
+            ]
+        # Candidates that differ by fact are the bulk of the memory: read them once.
+        narrow = torch.broadcast_tensors(wide[:, :1].detach(), *map(_explicit, like))[1:]
+        parts = torch.bmm(torch.cat(narrow, 1), wide.mT).unbind(1)
+    return [_fold(operator.add, pair) for pair in zip(starts, parts, strict=True)]
 
 
-def _products(left: Sequence[_Term], right: Sequence[_Term]) -> Iterator[_Term]:
-    for first in left:
-        for second in right:
-            coefficients = first.coefficient, second.coefficient
-            is_one = coefficients[0] is None and coefficients[1] is None
-            yield _Term(
-                tuple(sorted(first.factors + second.factors, key=id)),
-                None if is_one else _fold(operator.mul, coefficients),
-            )
+def _add_product(start: Tensor | None, coefficient: Tensor | None, wide: Tensor) -> Tensor:
+    if coefficient is None or coefficient.shape[2] == 1:
+        scale = None if coefficient is None else coefficient.squeeze(2)
+        return _fold(operator.add, [start, _fold(operator.mul, [wide.sum(-1), scale])])
+    left, right = coefficient.squeeze(1), wide.squeeze(0).T
+    if start is None or len(start) > len(left):
+        return _fold(operator.add, [start, left @ right])
+    return torch.addmm(start, left, right)
 
 
-def _merge(terms: Iterable[_Term]) -> list[_Term]:
-    merged: dict[tuple[int, ...], _Term] = {}
-    for term in terms:
-        key = term.monomial
-        if twin := merged.get(key):
-            term = _Term(term.factors, _explicit(twin) + _explicit(term))
-        merged[key] = term
-    return list(merged.values())
+def _like_terms(terms: Sequence[_Term]) -> list[list[int]]:
+    """The terms' indices, grouped by having the very same factors in any order."""
+    groups: list[list[int]] = []
+    for index, term in enumerate(terms):
+        for group in groups:
+            if _same_factors(term.factors, terms[group[0]].factors):
+                group.append(index)
+                break
+        else:
+            groups.append([index])
+    return groups
+
+
+def _same_factors(first: Sequence[Tensor], second: Sequence[Tensor]) -> bool:
+    return len(first) == len(second) and all(
+        sum(each is factor for each in first) == sum(each is factor for each in second)
+        for factor in first
+    )
+
+
+def _sum(like: Sequence[_Term]) -> _Term:
+    if len(like) == 1:
+        return like[0]
+    return _Term(like[0].factors, _fold(operator.add, map(_explicit, like)))
+
+
+def _product(first: _Term, second: _Term) -> _Term:
+    coefficients = first.coefficient, second.coefficient
+    is_one = first.coefficient is None and second.coefficient is None
+    return _Term(
+        first.factors + second.factors, None if is_one else _fold(operator.mul, coefficients)
+    )
 
 
 def _explicit(term: _Term) -> Tensor:

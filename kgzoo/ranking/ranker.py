@@ -12,10 +12,12 @@ from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query
 from kgzoo.ranking.filters import known_answers
 from kgzoo.ranking.scoring import CandidateScorer, require_finite
+from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 # Float32 counts exactly up to here.
 _EXACT_COUNT = 2**24
+_COUNTED_ROWS = 16
 
 
 def rank_facts(
@@ -62,32 +64,46 @@ def _rank(
     answers = queries.answers[order]
     removed_from, removed = known_answers(questions, known, filter)
 
-    score = CandidateScorer(model, questions, memory_mb)
-    edges = torch.arange(0, len(questions) + score.rows, score.rows, device=model.device)
+    workers = worker_count(model.device)
+    score = CandidateScorer(model, questions, memory_mb / workers)
+    relations = questions.keys()[:, 0].cpu()
+    edges = chunk_edges(relations, score.rows)
     asked_edges, removed_edges = (
-        torch.searchsorted(ids, edges).tolist() for ids in (asked, removed_from)
+        torch.searchsorted(ids, ids.new_tensor(edges)).tolist() for ids in (asked, removed_from)
     )
-    ranks = torch.empty(len(queries), dtype=torch.float64, device=model.device)
-    checksum = ranks.new_zeros(())
-    for chunk, first in enumerate(range(0, len(questions), score.rows)):
-        scores = score(questions[first : first + score.rows])
-        checksum += scores.sum()
+
+    @torch.inference_mode()
+    def rank_chunk(chunk: int) -> Tensor:
+        first, end = edges[chunk : chunk + 2]
         mine, gone = (
             slice(*asked_edges[chunk : chunk + 2]),
             slice(*removed_edges[chunk : chunk + 2]),
         )
+        scores = score(
+            questions[first:end], one_relation=bool(relations[first] == relations[end - 1])
+        )
+        # Zero, unless a score is not finite: then every rank is NaN.
+        poison = scores.sum() * 0
         rows = asked[mine] - first
         targets = scores[rows[:, None], answers[mine]]
         scores[removed_from[gone] - first, removed[gone]] = -torch.inf
         pieces = zip(
-            *(each.split(score.rows) for each in (rows, answers[mine], targets)), strict=True
+            *(
+                each.split(min(score.rows, _COUNTED_ROWS))
+                for each in (rows, answers[mine], targets)
+            ),
+            strict=True,
         )
-        ranks[order[mine]] = torch.cat(
-            [_count(scores.index_select(0, row), *rest) for row, *rest in pieces]
+        return (
+            torch.cat([_count(scores.index_select(0, row), *rest) for row, *rest in pieces])
+            + poison
         )
-        advance(len(rows))
-    require_finite(checksum)
-    return ranks
+
+    ranked = []
+    for ranks in map_chunks(rank_chunk, range(len(edges) - 1), workers):
+        ranked.append(ranks)
+        advance(len(ranks))
+    return require_finite(torch.cat(ranked))[order.argsort()]
 
 
 def _count(scores: Tensor, answers: Tensor, targets: Tensor) -> Tensor:

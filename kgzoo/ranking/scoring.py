@@ -1,5 +1,7 @@
 """Scores every candidate for a batch of queries, in tiles that fit the cache and the memory."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -8,55 +10,59 @@ from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
-# Scores in a tile. On a CPU, elementwise passes are several times faster while they stay in cache.
-_CPU_TILE = 2**18
-_CPU_ROWS = 128
-# Tiles are all of one width, a multiple of this, so that no candidate falls into a kernel's
+# On a CPU, a tile of this many scores and rows stays in cache, yet repays the cost of a call.
+_CPU_TILE = 2**19
+_CPU_ROWS = 256
+# A call's tiles have one width, a multiple of this, so that no candidate falls into a kernel's
 # remainder loop, rounds differently there and fails to tie with its equal.
 _ALIGNMENT = 64
 _FLOAT_BYTES = 4
 
 
 class CandidateScorer:
-    """Half the memory holds the scores of `rows` queries, and half is for work on one tile."""
+    """A quarter of the memory is for the scores of `rows` queries, the rest for work on a tile."""
 
     def __init__(
         self, model: Model, queries: Queries, memory_mb: float = DEFAULT_MEMORY_MB
     ) -> None:
-        self.model = model
-        self.population = model.population(queries.slot)
-        half = int(memory_mb * 2**20 / 2 / _FLOAT_BYTES)
-        # At worst a scorer keeps a few vectors for each score.
-        tile = half // (4 * model.dim)
-        rows = min(len(queries), half // (2 * self.population))
+        self._model = model
+        self._population = model.population(queries.slot)
+        quarter = int(memory_mb * 2**20 / _FLOAT_BYTES / 4)
+        # At worst a scorer keeps about four vectors for each score.
+        self._tile = 3 * quarter // (4 * model.dim)
+        rows = quarter // (2 * self._population)
         if model.device.type == "cpu":
             # Pooling the open qualifier with others does take a vector for each score.
             shrink = 8 if len(queries.facts.qualifiers) > 1 else 1
-            tile = min(tile, _CPU_TILE // shrink)
-            rows = min(rows, max(_CPU_ROWS // shrink, tile // self.population))
-        self.rows = max(1, min(rows, tile // _ALIGNMENT))
-        tiles = _ceil_div(self.population, max(_ALIGNMENT, tile // self.rows))
-        width = _ceil_div(self.population, tiles * _ALIGNMENT) * _ALIGNMENT
-        ids = torch.arange(_ceil_div(self.population, width) * width, device=model.device)
-        self._tiles = ids.clamp(max=self.population - 1)[None].split(width, 1)
-        self._scores = model.scorer.entities.weight.new_empty(self.rows, len(self._tiles), width)
+            self._tile = min(self._tile, _CPU_TILE // shrink)
+            rows = min(rows, max(_CPU_ROWS // shrink, self._tile // self._population))
+        self.rows = max(1, min(rows, self._tile // _ALIGNMENT))
 
-    @torch.no_grad()
-    def __call__(self, queries: Queries) -> Tensor:
-        """`[queries, population]` for at most `rows` queries, valid until the next call."""
-        queries = self.model.orient(queries)
-        scores = self._scores[: len(queries)]
-        for index, candidates in enumerate(self._tiles):
-            scores[:, index] = self.model.score(queries, candidates)
-        return scores.flatten(1)[:, : self.population]
+    @torch.inference_mode()
+    def __call__(self, queries: Queries, one_relation: bool = False) -> Tensor:
+        """`[queries, population]`, for at most `rows` queries."""
+        queries = self._model.orient(queries)
+        if one_relation:
+            queries = Queries(
+                queries.slot, replace(queries.facts, relation=queries.facts.relation[:1])
+            )
+        count = _ceil_div(self._population, max(_ALIGNMENT, self._tile // len(queries)))
+        width = _ceil_div(self._population, count * _ALIGNMENT) * _ALIGNMENT
+        ids = torch.arange(_ceil_div(self._population, width) * width, device=self._model.device)
+        tiles = ids.clamp_(max=self._population - 1).view(-1, 1, width)
+        scores = self._model.scorer.entities.weight.new_empty(len(queries), len(tiles), width)
+        for index, candidates in enumerate(tiles):
+            scores[:, index] = self._model.score(queries, candidates)
+        return scores.flatten(1)[:, : self._population]
 
 
-def require_finite(scores: Tensor) -> None:
+def require_finite(scores: Tensor) -> Tensor:
     if not scores.isfinite().all():
         raise KgzooError(
             "the model gave a NaN or infinite score, which cannot be ranked; "
             "its weights are damaged or training diverged (try a lower --learning-rate)"
         )
+    return scores
 
 
 def _ceil_div(dividend: int, divisor: int) -> int:

@@ -8,7 +8,7 @@ from kgzoo.registry.options import option
 SLOTS = ("head", "tail", "relation", "qualifier")
 FILTERS = ("fact", "triple", "none")
 SPLITS = ("train", "valid", "test")
-DEFAULT_MEMORY_MB = 512
+DEFAULT_MEMORY_MB = 1024
 
 
 @dataclass(frozen=True)
@@ -42,5 +42,8 @@ class TrainOptions:
     )
     patience: int = option(
         4, "Stop after this many validations without a gain; 0 never stops early.", at_least=0
+    )
+    compile: Literal["auto", "always", "never"] = option(
+        "auto", "Compile steps that have per-fact negatives; auto does so in long trainings."
     )
     seed: int = option(0, "Seed of every random choice.", at_least=0, below=2**63)

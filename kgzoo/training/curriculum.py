@@ -72,9 +72,10 @@ class Curriculum:
             if not weight or population < 2:
                 continue
             for low, high in pairwise([*self._band_edges(slot), torch.inf]):
-                places = (chosen & (widths >= low) & (widths < high)).nonzero()[:, 0]
+                band = (widths >= low) & (widths < high)
+                places = (chosen & band).nonzero()[:, 0]
                 if len(places):
-                    width = int(widths[places].max())
+                    width = int(widths[band].max())
                     queries = open_slot(self.facts, order[places], slot, width, position[places])
                     counts = queries.answers[:, 0].bincount(minlength=population)
                     yield Task(queries, counts / len(places), weight), places

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -16,14 +17,17 @@ from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 from kgzoo.training.budget import Budget
+from kgzoo.training.compiled import CompiledDifferentiator
 from kgzoo.training.curriculum import Batch, Curriculum, Task
-from kgzoo.training.interfaces import DomainRegularizer, Loss, Sampler
+from kgzoo.training.gradients import Differentiator, Lesson
+from kgzoo.training.interfaces import DomainRegularizer, Sampler
 from kgzoo.training.selection import RunningMean, Validator
 from kgzoo.training.updates import Updater
 
 log = logging.getLogger(__name__)
 
 _SNAPSHOTS_PER_EPOCH = 16
+_STEPS_THAT_REPAY_COMPILING = 5000
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,10 @@ class Trainer:
         self.model, self.budget = model, budget
         self.curriculum = Curriculum(model, train, options, budget.batch_size)
         self.sampler: Sampler = settings.create("sampler", train)
-        self.loss: Loss = settings.create("loss")
+        self.eager = Differentiator(model, settings.create("loss"))
+        repays = budget.epochs * self.curriculum.steps >= _STEPS_THAT_REPAY_COMPILING
+        compiles = options.compile == "always" or (options.compile == "auto" and repays)
+        self.compiled = CompiledDifferentiator(self.eager) if compiles else None
         self.updater = Updater(model.scorer, settings)
         self.mean = RunningMean(model, options.average)
         self.validator = Validator(dataset, options.patience) if "valid" in dataset.splits else None
@@ -97,22 +104,23 @@ class Trainer:
         return float(total) / self.curriculum.steps
 
     def _step(self, batch: Batch) -> Tensor | float:
-        with self.updater.step(), torch.enable_grad():
-            terms = [
-                self._task_loss(task) * (task.weight / len(batch.triples)) for task in batch.tasks
-            ]
-            if self.regularizer:
-                terms.append(self.regularizer.penalty(batch.triples[:, [HEAD, TAIL]].flatten()))
-            if not terms:
-                return 0.0
-            loss = torch.stack(terms).sum()
-            loss.backward()
-        return loss.detach()
+        lessons = [self._lesson(task, len(batch.triples)) for task in batch.tasks]
+        gradients = []
+        if lessons:
+            gradients += (
+                self.compiled.of_lessons(lessons)
+                if self.compiled
+                else [self.eager.of_lessons(lessons)]
+            )
+        if self.regularizer:
+            ids = batch.triples[:, [HEAD, TAIL]].flatten()
+            gradients.append(self.eager.of(partial(self.regularizer.penalty, ids)))
+        self.updater.apply(gradients)
+        return sum(loss for loss, _ in gradients)
 
-    def _task_loss(self, task: Task) -> Tensor:
-        candidates = self.sampler.sample(task.queries, task.frequency)
-        scores = self.model.score(task.queries, candidates.ids)
-        return self.loss(scores, candidates, task.queries.slot).sum()
+    def _lesson(self, task: Task, batch_size: int) -> Lesson:
+        weight = task.frequency.new_full((len(task.queries),), task.weight / batch_size)
+        return Lesson(task.queries, self.sampler.sample(task.queries, task.frequency), weight)
 
     def _report(self, epochs: list[dict[str, float]]) -> None:
         last, planned = epochs[-1], self.budget.epochs

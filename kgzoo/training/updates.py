@@ -1,75 +1,41 @@
-"""Turns a backward pass into updates of the rows that it touched."""
+"""Applies gradients to the rows that they belong to."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from kgzoo.model.table import Table
 from kgzoo.registry.settings import Settings
+from kgzoo.training.gradients import Gradients, as_matrix, join, learned_parameters
 from kgzoo.training.interfaces import Optimizer
+
+_COUNTING_BEATS_SORTING = 10
 
 
 class Updater:
-    """Tables are updated by rows, so a step's cost does not grow with their size."""
+    """A step's cost follows the rows it touched, not the size of their tables."""
 
     def __init__(self, scorer: nn.Module, settings: Settings) -> None:
-        tables = {id(each.weight): each for each in scorer.modules() if isinstance(each, Table)}
-        self._parameters = []
-        for parameter in filter(lambda each: each.requires_grad, scorer.parameters()):
-            table = tables.get(id(parameter))
-            matrix = parameter.detach().view(len(parameter) if parameter.dim() else 1, -1)
-            optimizer = settings.create("optimizer", matrix, table and table.manifold)
-            self._parameters.append(_Parameter(parameter, optimizer, table))
+        self._optimizers: list[Optimizer] = []
+        for parameter, table in learned_parameters(scorer):
+            parameter.data = parameter.data.contiguous()  # so that the matrix is a view of it
+            matrix = as_matrix(parameter.detach())
+            self._optimizers.append(settings.create("optimizer", matrix, table and table.manifold))
 
-    @contextmanager
-    def step(self) -> Iterator[None]:
-        """Applies the gradients of the backward passes made inside."""
-        for parameter in self._parameters:
-            parameter.record([])
-        try:
-            yield
-            with torch.no_grad():
-                for parameter in self._parameters:
-                    parameter.update()
-        finally:
-            for parameter in self._parameters:
-                parameter.record(None)
+    @torch.no_grad()
+    def apply(self, gradients: Sequence[Gradients]) -> None:
+        for index, optimizer in enumerate(self._optimizers):
+            if parts := [found[index] for _, found in gradients if index in found]:
+                ids, mentions = join(parts)
+                rows, places = _distinct(ids, len(optimizer.weight))
+                summed = mentions.new_zeros(len(rows), mentions.shape[1])
+                optimizer.step(rows, summed.index_add_(0, places, mentions))
 
 
-class _Parameter:
-    def __init__(self, parameter: nn.Parameter, optimizer: Optimizer, table: Table | None) -> None:
-        self.parameter, self.optimizer, self.table = parameter, optimizer, table
-        self._scratch = torch.empty(
-            len(optimizer.weight), dtype=torch.long, device=parameter.device
-        )
-
-    def record(self, lookups: list[tuple[Tensor, Tensor]] | None) -> None:
-        if self.table is not None:
-            self.table.lookups = lookups
-
-    def update(self) -> None:
-        lookups = self.table.lookups if self.table is not None else None
-        found = [(ids, rows.grad) for ids, rows in lookups or () if rows.grad is not None]
-        if self.parameter.grad is not None:  # used whole, not looked up
-            found.append(
-                (torch.arange(len(self._scratch), device=self._scratch.device), self.parameter.grad)
-            )
-            self.parameter.grad = None
-        if not found:
-            return
-        rows, places = self._distinct(torch.cat([ids for ids, _ in found]))
-        width = self.optimizer.weight.shape[1]
-        gradients = torch.cat([gradient.reshape(-1, width) for _, gradient in found])
-        self.optimizer.step(
-            rows, gradients.new_zeros(len(rows), width).index_add_(0, places, gradients)
-        )
-
-    def _distinct(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """As `unique` with its inverse, but without a sort: each id keeps its last mention."""
-        mentions = torch.arange(len(ids), device=ids.device)
-        self._scratch.scatter_reduce_(0, ids, mentions, "amax", include_self=False)
-        last = self._scratch.index_select(0, ids)
-        is_last = last == mentions
-        return ids[is_last], is_last.cumsum(0).sub_(1).index_select(0, last)
+def _distinct(ids: Tensor, population: int) -> tuple[Tensor, Tensor]:
+    """The sorted distinct ids, and each id's place among them."""
+    if population > _COUNTING_BEATS_SORTING * len(ids):
+        rows, places = ids.unique(return_inverse=True)
+        return rows, places
+    touched = ids.new_zeros(population).index_fill_(0, ids, 1)
+    return touched.nonzero()[:, 0], touched.cumsum(0).index_select(0, ids).sub_(1)

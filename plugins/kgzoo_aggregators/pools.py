@@ -27,7 +27,7 @@ class Mean(_Pool):
         count = torch.cat(list(present), 2).sum(2, keepdim=True).clamp(min=1).to(vectors[0].dtype)
         sums = [
             # An open qualifier stays lazy, so that its candidates need only matrix products.
-            Vector(block.squeeze(2)) * share.squeeze(2)
+            Vector(block.squeeze(2)) * Vector(share.squeeze(2))
             if block.shape[2] == 1
             else Vector((block * share).sum(2))
             for block, share in zip(vectors, (mask / count for mask in present), strict=True)

@@ -14,11 +14,10 @@ from kgzoo import Vector, inner_products
 
 # Longer tangent vectors are cut back to the radius 1 - 1e-5, as geoopt cuts them in float64.
 _MAX_NORM = math.atanh(1 - 1e-5)
-_TINY = 1e-30
 
 
 def squared_distance(x: Vector, y: Vector, r: Tensor, curvature: float) -> Tensor:
-    """`dist(exp0(x), exp0(y) ⊕ exp0(r))²` on the Poincaré ball."""
+    """`dist(exp0(x), exp0(y) ⊕ exp0(r))²` on the Poincaré ball. x varies wherever r does."""
     products = inner_products((x, x), (y, y), (r, r), (x, y), (x, r), (y, r))
     if curvature == 1:
         return _on_unit_ball(*products)
@@ -26,65 +25,77 @@ def squared_distance(x: Vector, y: Vector, r: Tensor, curvature: float) -> Tenso
 
 
 def _on_unit_ball(xx: Tensor, yy: Tensor, rr: Tensor, xy: Tensor, xr: Tensor, yr: Tensor) -> Tensor:
-    """With S, G and Q from `_Lift`, and P = 1 + 2S, `sinh²(dist / 2)` is
+    """With X and R for x and r in Klein coordinates, c = cosh‖y‖ and s = sinh‖y‖ / ‖y‖,
 
-        Sx + Sr·Px − 2·Gx·Gr·xr + Sy·Px·Pr + 2·Gy·(Px·Gr·yr − Pr·Gx·xy) − 4·Qy·Gx·Gr·yr·xy
-
-    Factors without y are multiplied first, since y is the open slot of most queries.
+    `cosh dist = cosh 2‖x‖ · cosh 2‖r‖ · (2·(c + s·⟨y, R⟩)·(c − s·⟨y, X⟩) − 1 − ⟨X, R⟩)`
     """
-    sx, gx, _ = _Lift.apply(xx)
-    sy, gy, qy = _Lift.apply(yy)
-    sr, gr, _ = _Lift.apply(rr)
-    px, pr = 1 + 2 * sx, 1 + 2 * sr
-    xy, yr = xy * (-2 * gx), yr * (2 * gr)
-    z = addcmul(addcmul(sx, sr, px), gx * gr, xr, value=-2)
-    z = addcmul(z, sy, px * pr)
-    z = addcmul(z, gy, addcmul(px * yr, pr, xy))
-    distance: Tensor = _SquaredDistance.apply(addcmul(z, qy * yr, xy))
+    height_x, klein_x = _hyperboloid(xx)
+    height_r, klein_r = _hyperboloid(rr)
+    c, s = _TwiceCoshSinhc.apply(yy)
+    heights = height_x * height_r
+    offset = addcmul(heights, heights, xr * (klein_x * klein_r)).neg()
+    first = torch.mul(yr, klein_r, out=_spare(yr))
+    first = addcmul(c, s, first, out=_spare(first))
+    cosh = torch.mul(xy, klein_x, out=_spare(xy))
+    cosh = addcmul(c, s, cosh, value=-1, out=_spare(cosh))
+    cosh = torch.mul(cosh, first, out=_spare(cosh))
+    cosh = addcmul(offset, cosh, heights, value=0.5, out=_spare(cosh))
+    distance: Tensor = _SquaredArcosh.apply(cosh)
     return distance
 
 
-# The two functions below are smooth at 0, though the square roots inside them are not. Their own
+def _spare(tensor: Tensor) -> Tensor | None:
+    """`tensor` as a place to write, when ranking: that is three times as fast as a new one."""
+    return tensor if torch.is_inference_mode_enabled() else None
+
+
+def _hyperboloid(squared_norm: Tensor) -> tuple[Tensor, Tensor]:
+    """For a tangent vector of norm n: its height cosh 2n, and its Klein scale tanh(2n) / n."""
+    c, s = _TwiceCoshSinhc.apply(squared_norm)
+    height = addcmul(c.new_full((), -1), c, c, value=0.5)
+    return height, c * s / (height + height)
+
+
+# The two functions below are smooth where the square roots inside them are not. Their own
 # derivatives keep the gradient right at the origin and for equal points, in half the passes.
 
 
-class _Lift(torch.autograd.Function):
-    """From n²: S = sinh²n, G = sinh n · cosh n / n, and Q = S / n²."""
+class _TwiceCoshSinhc(torch.autograd.Function):
+    """From n²: 2·cosh n and 2·sinh n / n."""
 
     @staticmethod
-    def forward(ctx: Any, squared_norm: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        squared_norm = squared_norm.clamp(min=_TINY)
-        s = squared_norm.sqrt().clamp_(max=_MAX_NORM).sinh_().square_()
-        q = s / squared_norm
-        g = addcmul(q, q, s).sqrt_()
-        ctx.set_materialize_grads(False)
-        ctx.save_for_backward(squared_norm, s, g, q)
-        return s, g, q
+    def forward(ctx: Any, squared_norm: Tensor) -> tuple[Tensor, Tensor]:
+        smallest = torch.finfo(squared_norm.dtype).eps
+        norm = torch.clamp(squared_norm, min=smallest, out=_spare(squared_norm)).sqrt_()
+        rising = norm.clamp(max=_MAX_NORM).exp_()
+        falling = rising.reciprocal()
+        c = rising.add_(falling)
+        s = torch.sub(c, falling, alpha=2, out=falling).div_(norm)
+        ctx.save_for_backward(norm, c, s)
+        return c, s
 
     @staticmethod
-    def backward(ctx: Any, by_s: Tensor, by_g: Tensor, by_q: Tensor | None) -> Tensor:
-        squared_norm, s, g, q = ctx.saved_tensors
-        uncut = torch.lt(squared_norm, _MAX_NORM**2, out=torch.empty_like(s))
-        s_slope = g * uncut
-        rest = (s + 0.5).mul_(uncut).sub_(g, alpha=0.5).mul_(by_g)
-        if by_q is not None:
-            rest.addcmul_(s_slope - q, by_q)
-        return s_slope.mul_(by_s).addcdiv_(rest, squared_norm.clamp(min=torch.finfo(s.dtype).eps))
+    def backward(ctx: Any, by_c: Tensor, by_s: Tensor) -> Tensor:
+        norm, c, s = ctx.saved_tensors
+        uncut = torch.lt(norm, _MAX_NORM, out=torch.empty_like(norm))
+        through_s = (c * uncut).sub_(s).mul_(by_s).div_(norm).div_(norm)
+        slope: Tensor = through_s.addcmul_(uncut.mul_(s), by_c).mul_(0.5)
+        return slope
 
 
-class _SquaredDistance(torch.autograd.Function):
-    """From z = sinh²(d / 2): d². `torch.asinh` would take longer than all the rest together."""
+class _SquaredArcosh(torch.autograd.Function):
+    """`torch.acosh` alone would take longer than all the rest of a score."""
 
     @staticmethod
-    def forward(ctx: Any, z: Tensor) -> Tensor:
-        z = z.clamp(min=_TINY)
-        half_sinh = addcmul(z, z, z).sqrt_()
-        distance = z.add_(half_sinh).mul_(2).log1p_()
-        ctx.save_for_backward(distance, half_sinh)
-        return distance * distance
+    def forward(ctx: Any, cosh: Tensor) -> Tensor:
+        cosh = torch.clamp(cosh, min=1 + torch.finfo(cosh.dtype).eps, out=_spare(cosh))
+        sinh = addcmul(cosh.new_full((), -1), cosh, cosh).sqrt_()
+        distance = cosh.add_(sinh).log_()
+        ctx.save_for_backward(distance, sinh)
+        return torch.mul(distance, distance, out=_spare(distance))
 
     @staticmethod
     def backward(ctx: Any, by_output: Tensor) -> Tensor:
-        distance, half_sinh = ctx.saved_tensors
-        slope: Tensor = distance / half_sinh
+        distance, sinh = ctx.saved_tensors
+        slope: Tensor = distance / sinh
         return slope.mul_(by_output).mul_(2)

@@ -4,7 +4,7 @@ import geoopt
 import torch
 from torch import Tensor
 
-from kgzoo import Blueprint, Facts, Scorer, Table
+from kgzoo import Blueprint, Facts, Scorer, Table, Vector
 from kgzoo_hyper2 import Hyper2Options
 from kgzoo_hyper2.geometry import squared_distance
 
@@ -41,9 +41,8 @@ class Hyper2(Scorer):
             self.entities(facts.head),
             self.entities(facts.tail),
         )
-        stretched = head * self.stretches(facts.relation)
+        stretched = head * Vector(self.stretches(facts.relation))
         distance = squared_distance(
             stretched, tail, self.translations(facts.relation), self.curvature
         )
-        score: Tensor = self.head_bias(facts.head) + self.tail_bias(facts.tail) - distance
-        return score
+        return distance.neg_().add_(self.head_bias(facts.head)).add_(self.tail_bias(facts.tail))

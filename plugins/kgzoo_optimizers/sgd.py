@@ -34,8 +34,8 @@ class RiemannianSgd(Optimizer):
             vectors.sub_(gradient, alpha=rate)
         else:
             pairs = (vectors, vectors), (vectors, gradient), (gradient, gradient)
-            products = self.curvature * torch.stack([vecdot(*pair) for pair in pairs]).double()
-            keep, push = _geodesic_step(*products, rate).to(vectors.dtype)[..., None]
+            vv, vg, gg = (self.curvature * vecdot(*pair) for pair in pairs)
+            keep, push = _geodesic_step(vv, vg, gg, rate)[..., None]
             vectors.mul_(keep).addcmul_(gradient, push)
         self.weight.index_copy_(0, rows, vectors)
 

@@ -1,0 +1,125 @@
+"""Compiles a step's forward and backward passes into one graph of fixed shapes.
+
+With per-fact negatives a step is a thousand small operations, and most of its time goes to
+dispatching them. With shared negatives it is arithmetic, and compiling gains nothing.
+"""
+
+import logging
+from collections.abc import Callable, Hashable, Sequence
+
+import torch
+from torch import Tensor
+
+from kgzoo.model.queries import Queries
+from kgzoo.training.gradients import Differentiator, Gradients, Lesson
+from kgzoo.training.interfaces import Candidates
+
+log = logging.getLogger(__name__)
+
+WATCHED_STEPS = 20
+
+
+class CompiledDifferentiator:
+    """Watches the first steps, then compiles for the lessons that all of them had.
+
+    Each of those is padded to the most rows seen. Further rows and rarer lessons run eagerly.
+    """
+
+    def __init__(self, eager: Differentiator) -> None:
+        self._eager = eager
+        self._watched: list[dict[Hashable, int]] = []
+        self._capacity: dict[Hashable, int] = {}
+        self._graph: Callable[[list[Tensor]], Gradients] | None = None
+
+    def of_lessons(self, lessons: Sequence[Lesson]) -> list[Gradients]:
+        by_shape = {_shape(lesson): lesson for lesson in lessons}
+        if len(self._watched) < WATCHED_STEPS:
+            self._watch(by_shape)
+        if self._graph is None or not self._capacity.keys() <= by_shape.keys():
+            return [self._eager.of_lessons(lessons)]
+        padded = [_pad(by_shape[shape], rows) for shape, rows in self._capacity.items()]
+        with torch.no_grad():
+            gradients = [self._graph([tensor for lesson in padded for tensor in _tensors(lesson)])]
+        rest = [
+            _take(lesson, slice(done, None))
+            for shape, lesson in by_shape.items()
+            if len(lesson.queries) > (done := self._capacity.get(shape, 0))
+        ]
+        return [*gradients, self._eager.of_lessons(rest)] if rest else gradients
+
+    def _watch(self, by_shape: dict[Hashable, Lesson]) -> None:
+        per_fact = {
+            shape: each
+            for shape, each in by_shape.items()
+            if len(each.candidates.ids) == len(each.queries) > 1
+        }
+        self._watched.append({shape: len(each.queries) for shape, each in per_fact.items()})
+        if len(self._watched) < WATCHED_STEPS:
+            return
+        self._capacity = {
+            shape: max(step[shape] for step in self._watched)
+            for shape in per_fact
+            if all(shape in step for step in self._watched)
+        }
+        if self._capacity:
+            self._compile([_pad(per_fact[shape], rows) for shape, rows in self._capacity.items()])
+
+    def _compile(self, examples: Sequence[Lesson]) -> None:
+        from torch.fx.experimental.proxy_tensor import make_fx  # slow to import
+
+        def differentiate(tensors: list[Tensor]) -> Gradients:
+            following = iter(tensors)
+            return self._eager.of_lessons(
+                [_map(each, lambda _: next(following)) for each in examples]
+            )
+
+        log.info("Compiling the training step, which takes a minute the first time.")
+        tensors = [tensor for lesson in examples for tensor in _tensors(lesson)]
+        try:
+            # Tracing first puts the backward pass into the graph, and takes any Python in plugins.
+            graph = torch.compile(make_fx(differentiate)(tensors), dynamic=False, fullgraph=True)
+            with torch.no_grad():
+                graph(tensors)
+        except Exception as error:  # most often, there is no C++ compiler
+            log.warning(
+                "Training without compiling, more slowly: %s", str(error).strip().partition("\n")[0]
+            )
+        else:
+            self._graph = graph
+
+
+def _map(lesson: Lesson, change: Callable[[Tensor], Tensor]) -> Lesson:
+    """Changes the tensors of `lesson`: those with a row for each query, then the column weights."""
+    queries, candidates = lesson.queries, lesson.candidates
+    facts, weight = queries.facts.map(change), change(lesson.weight)
+    return Lesson(
+        Queries(queries.slot, facts), Candidates(*map(change, vars(candidates).values())), weight
+    )
+
+
+def _tensors(lesson: Lesson) -> list[Tensor]:
+    tensors: list[Tensor] = []
+
+    def keep(tensor: Tensor) -> Tensor:
+        tensors.append(tensor)
+        return tensor
+
+    _map(lesson, keep)
+    return tensors
+
+
+def _shape(lesson: Lesson) -> Hashable:
+    return lesson.queries.slot, *(tensor.shape[1:] for tensor in _tensors(lesson))
+
+
+def _take(lesson: Lesson, rows: slice | Tensor) -> Lesson:
+    columns = lesson.candidates.weight
+    return _map(lesson, lambda tensor: tensor if tensor is columns else tensor[rows])
+
+
+def _pad(lesson: Lesson, capacity: int) -> Lesson:
+    """The first `capacity` rows; missing ones repeat the last, and count for nothing."""
+    rows, count = torch.arange(capacity, device=lesson.weight.device), len(lesson.queries)
+    padded = _take(lesson, rows.clamp(max=count - 1))
+    padded.weight[count:] = 0
+    return padded
