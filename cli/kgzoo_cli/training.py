@@ -23,6 +23,8 @@ from kgzoo_cli.output import echo_evaluation, printable
 @device_flag
 def train(data: str | None, out: str | None, **options: Any) -> None:
     """Train a model, save it and print its head and tail metrics."""
+    if data == "":  # an unset shell variable, which must not mean the current folder
+        raise kgzoo.KgzooError("--data is empty; name a file or folder")
     name = "demo" if data is None else Path(data).absolute().stem.strip(".") or "run"
     run = kgzoo.train(data, out=out or kgzoo.free_name(Path("runs", name)), **options)
     click.echo(f"Saved the weights of epoch {run.history.kept_epoch} at {run.path}\n", err=True)

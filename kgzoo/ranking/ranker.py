@@ -10,9 +10,9 @@ from tqdm import tqdm
 from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups, group_rows
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query
+from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.ranking.filters import known_answers
 from kgzoo.ranking.scoring import CandidateScorer, require_finite
-from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 # Float32 counts exactly up to here.

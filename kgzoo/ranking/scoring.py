@@ -15,7 +15,7 @@ _CPU_TILE = 2**19
 _CPU_ROWS = 256
 # A call's tiles have one width, a multiple of this, so that no candidate falls into a kernel's
 # remainder loop, rounds differently there and fails to tie with its equal.
-_ALIGNMENT = 64
+_ALIGNMENT = 192
 _FLOAT_BYTES = 4
 
 

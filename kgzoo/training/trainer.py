@@ -93,7 +93,7 @@ class Trainer:
         total = torch.zeros((), device=self.model.device)
         interval = max(1, self.curriculum.steps // _SNAPSHOTS_PER_EPOCH)
         for step, batch in enumerate(self.curriculum.epoch(), 1):
-            total += self._step(batch)
+            total += self.step(batch)
             if (self.curriculum.steps - step) % interval == 0:
                 self.mean.add_snapshot()
             advance()
@@ -103,7 +103,7 @@ class Trainer:
                 self.regularizer.end_epoch()
         return float(total) / self.curriculum.steps
 
-    def _step(self, batch: Batch) -> Tensor | float:
+    def step(self, batch: Batch) -> Tensor | float:
         lessons = [self._lesson(task, len(batch.triples)) for task in batch.tasks]
         gradients = []
         if lessons:

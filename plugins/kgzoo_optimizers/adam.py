@@ -18,12 +18,13 @@ class RiemannianAdam(Optimizer):
         self, options: AdamOptions, weight: Tensor, manifold: geoopt.Manifold | None
     ) -> None:
         super().__init__(options, weight, manifold)
-        self.momentum = torch.zeros_like(weight)
-        self.squares = torch.zeros_like(weight)
-        self.steps = weight.new_zeros(len(weight), 1)
+        # In float32, geoopt's maps have no gradient near the origin and lose digits far from it.
+        self.momentum = torch.zeros_like(weight, dtype=torch.float64)
+        self.squares = torch.zeros_like(self.momentum)
+        self.steps = self.momentum.new_zeros(len(weight), 1)
 
     def step(self, rows: Tensor, gradient: Tensor) -> None:
-        points = self.weight[rows]
+        points, gradient = self.weight[rows].double(), gradient.double()
         space = geoopt.Euclidean() if self.manifold is None else self.manifold
         if self.manifold is not None:
             points = space.expmap0(points)
@@ -35,5 +36,6 @@ class RiemannianAdam(Optimizer):
         spread = (squares / (1 - _BETAS[1] ** steps)).sqrt() + _EPSILON
         move = -self.options.learning_rate * momentum / (1 - _BETAS[0] ** steps) / spread
         points, self.momentum[rows] = space.retr_transp(points, move, momentum)
-        self.weight[rows] = points if self.manifold is None else space.logmap0(points)
+        moved = points if self.manifold is None else space.logmap0(points)
+        self.weight[rows] = moved.to(self.weight.dtype)
         self.squares[rows], self.steps[rows] = squares, steps

@@ -1,0 +1,38 @@
+import sys
+
+import pytest
+from hypothesis import settings
+
+import kgzoo
+from kgzoo.registry.discovery import installed
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory):
+    """The default recipe on the demo graph, saved. Tests must not change it."""
+    return kgzoo.train(out=tmp_path_factory.mktemp("runs") / "demo", device="cpu")
+
+
+@pytest.fixture
+def install_plugin(tmp_path, monkeypatch):
+    """Installs a module as a package with a `kgzoo` entry point, as pip would."""
+    names = []
+
+    def install(name, source):
+        site = tmp_path / f"site-{name}"
+        info = site / f"{name}-1.0.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[kgzoo]\n{name} = {name}\n")
+        (site / f"{name}.py").write_text(source)
+        monkeypatch.syspath_prepend(site)
+        names.append(name)
+        installed.cache_clear()
+
+    yield install
+    for name in names:
+        sys.modules.pop(name, None)
+    installed.cache_clear()

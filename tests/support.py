@@ -1,0 +1,80 @@
+"""Small random graphs and models."""
+
+import random
+
+import pandas as pd
+import torch
+
+import kgzoo
+from kgzoo.data.vocabulary import Sizes, Vocabulary
+from kgzoo.model.model import Model
+from kgzoo.registry.settings import resolve
+
+CPU = torch.device("cpu")
+
+
+def random_statements(count, seed=0, entities=12, relations=3, widths=(0, 0, 1, 2, 3)):
+    """So few labels that facts often share a main triple or a question."""
+    rng = random.Random(seed)
+    statements = []
+    for _ in range(count):
+        fact = [
+            f"n{rng.randrange(entities)}",
+            f"p{rng.randrange(relations)}",
+            f"n{rng.randrange(entities)}",
+        ]
+        if statements and rng.random() < 0.5:
+            fact = list(rng.choice(statements))
+            index = rng.choice([0, 2, len(fact) - 1])
+            fact[index] = f"n{rng.randrange(entities)}"
+        else:
+            for _ in range(rng.choice(widths)):
+                fact += f"role{rng.randrange(2)}", f"n{rng.randrange(entities)}"
+        statements.append(fact)
+    return statements
+
+
+def write_splits(folder, **splits):
+    folder.mkdir(exist_ok=True)
+    for name, statements in splits.items():
+        (folder / f"{name}.txt").write_text("".join("\t".join(fact) + "\n" for fact in statements))
+    return folder
+
+
+def frame(*triples):
+    return pd.DataFrame(triples, columns=["head", "relation", "tail"])
+
+
+def encoded(statements):
+    vocabulary = Vocabulary()
+    return vocabulary.encode(statements), vocabulary
+
+
+def scatter_weights(model, norm=0.6, seed=0):
+    """Random weights, with tangent vectors of about this norm."""
+    generator = torch.Generator().manual_seed(seed)
+    for table in model.scorer.modules():
+        if isinstance(table, kgzoo.Table):
+            weight = table.weight.data.normal_(generator=generator)
+            if table.manifold is not None:
+                weight *= norm / weight.norm(dim=1, keepdim=True)
+                weight *= torch.empty_like(weight[:, :1]).uniform_(0.9, 1, generator=generator)
+            else:
+                weight.clamp_(-1, 1)
+    return model
+
+
+def random_model(sizes=None, norm=0.6, dtype=torch.float64, **options):
+    model = Model(resolve({"dim": 5, **options}), sizes or Sizes(12, 3, 2), CPU)
+    model.scorer.to(dtype)
+    return scatter_weights(model, norm)
+
+
+def weights(run):
+    return run.model.scorer.state_dict()
+
+
+def same_weights(first, second):
+    return all(
+        torch.equal(tensor, weights(second)[name]) for name, tensor in weights(first).items()
+    )

@@ -1,0 +1,162 @@
+"""The command line and its JSON."""
+
+import json
+import shlex
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+from click.testing import CliRunner
+
+from kgzoo_cli.main import main
+from support import write_splits
+
+
+@pytest.fixture
+def kgzoo(demo_run, tmp_path, monkeypatch):
+    """Runs a command line in an empty folder; RUN stands for the demo run."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(line, status=0):
+        words = [str(demo_run.path) if word == "RUN" else word for word in shlex.split(line)]
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in words else result
+
+    return invoke
+
+
+def suggested(result):
+    return result.stdout.splitlines()[-1].strip().removeprefix("kgzoo ")
+
+
+def test_the_main_job_prints_metrics_and_a_command_that_works(kgzoo):
+    result = kgzoo("train --scorer hyper2 --aggregator min")
+    assert "synthetic" in result.stdout and "'fact' filter" in result.stdout
+    assert "left" in result.stderr and "Epoch" not in result.stdout
+    (row,) = (line.split() for line in result.stdout.splitlines() if line.startswith("head_tail"))
+    assert float(row[1]) > 0.7
+    assert "Institute" in kgzoo(suggested(result) + " --json")[0]["label"]
+    assert "runs/demo-2" in kgzoo("train --epochs 0").stdout
+
+
+def test_awkward_labels_stay_text_in_the_suggested_command(kgzoo, tmp_path):
+    write_splits(tmp_path, facts=[["$(touch x); 'a'", "--top", "\x1b[2Jb", "k=1", "v=2"]])
+    result = kgzoo("train --data facts.txt --epochs 30")
+    assert kgzoo(suggested(result) + " --json")[0]["label"] == "\x1b[2Jb"
+    assert "\\x1b[2Jb" in kgzoo(suggested(result)).stdout
+
+
+def test_evaluate(kgzoo):
+    result = kgzoo("evaluate RUN --json")
+    assert {"filter", "ties", "candidates", "split", "trained_on"} <= result["protocol"].keys()
+    assert result["ranking_seconds"] > 0
+    assert list(result["metrics"]) == [
+        "head",
+        "tail",
+        "head_tail",
+        "relation",
+        "qualifier",
+        "all_entities",
+    ]
+    assert list(result["metrics"]["head"]) == [
+        "mrr",
+        "mr",
+        "hits@1",
+        "hits@3",
+        "hits@10",
+        "queries",
+    ]
+    raw = kgzoo("evaluate RUN --slots head --filter none --json")["metrics"]
+    assert list(raw) == ["head"] and raw["head"]["mrr"] < result["metrics"]["head"]["mrr"]
+    table = kgzoo("evaluate RUN --split valid --by arity --by relation").stdout
+    assert "valid split" in table and "n-ary" in table and "citizen_of" in table
+
+
+def test_predict(kgzoo):
+    question = "predict RUN --head 'Student 1' --relation born_in --tail '?' --top 3 --json"
+    new, known = kgzoo(question), kgzoo(question + " --include-known")
+    assert known[0]["label"] == "North Amberland Harbour" and known[1:] == new[:2]
+    assert new[0]["score"] > new[1]["score"] > new[2]["score"]
+
+
+def test_score_keeps_the_files_order(kgzoo, tmp_path):
+    wrong, right = (
+        ["Student 1", "born_in", city]
+        for city in ("South Jadeland Bridge", "North Amberland Harbour")
+    )
+    write_splits(tmp_path, facts=[wrong, [*right, "field", "music"], right, wrong])
+    scores = [row["score"] for row in kgzoo("score RUN facts.txt --json")]
+    assert scores[0] == scores[3] < scores[2] != scores[1]
+    assert "field=music" in kgzoo("score RUN facts.txt").stdout
+
+
+def test_a_run_on_tuples_reads_later_files_as_tuples(kgzoo, tmp_path):
+    write_splits(tmp_path, facts=[["r", "a", "b", "c"], ["r", "b", "a"]])
+    kgzoo("train --data facts.txt --format tuples --out run --epochs 1")
+    assert kgzoo("evaluate run --data facts.txt --json")["metrics"]["qualifier"]["queries"] == 1
+    assert len(kgzoo("predict run --head a --relation r --tail b --qualifier 3=? --json")) == 2
+    stats = kgzoo("data stats facts.txt --format tuples --json")
+    assert (stats["entities"], stats["relations"], stats["facts"]) == (3, 1, {"train": 2})
+    assert "3 entities" in kgzoo("data stats facts.txt --format tuples").stdout
+
+
+def test_plugins_and_version(kgzoo):
+    listed = kgzoo("plugins --json")
+    assert {("scorer", "hyper2"), ("aggregator", "min")} <= {
+        (row["kind"], row["name"]) for row in listed
+    }
+    assert all(row["summary"] for row in listed)
+    assert version("kgzoo") in kgzoo("--version").stdout
+
+
+@pytest.mark.parametrize("line", ["--help", "plugins", "train --help", "--version"])
+def test_quick_commands_import_nothing_heavy(line):
+    script = (
+        "import sys; from kgzoo_cli.main import main; main(sys.argv[1:], standalone_mode=False); "
+        "print({'torch', 'numpy', 'pandas'} & set(sys.modules))"
+    )
+    result = subprocess.run(
+        [sys.executable, "-P", "-c", script, *line.split()],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert result.stdout.splitlines()[-1] == "set()"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train --data missing.tsv", "missing.tsv: No such file"),
+        ("train --data ''", "--data is empty"),
+        ("train --data bad.txt", "bad.txt, line 2"),
+        ("train --aggregator median", "choose from 'max', 'mean', 'min'"),
+        ("train --regularizer wd", "unknown regularizer 'wd'"),
+        ("train --epochs -1", "--epochs must be at least 0"),
+        ("train --config bad.txt", "not a UTF-8 TOML file"),
+        ("train --out RUN", "already holds a run"),
+        ("data stats bad.txt --format xml", "unknown format 'xml'"),
+        ("data stats bad.txt --encoding klingon", "unknown encoding"),
+        ("evaluate nowhere", "nowhere is not a saved run"),
+        ("evaluate RUN --slots head,tale", "unknown slot 'tale'"),
+        ("evaluate RUN --memory-mb 0", "--memory-mb must be at least 1"),
+        ("predict RUN --head 'Student 1'", "exactly one slot"),
+        ("predict RUN --head Amberlnd --relation part_of", "did you mean 'Amberland'"),
+        ("predict RUN --head Amberland --relation part_of --qualifier music", "ROLE=VALUE"),
+        (
+            "predict RUN --head Amberland --relation part_of --qualifier feld=music",
+            "unknown role 'feld'",
+        ),
+        ("predict RUN --head Amberland --relation part_of --top 0", "--top must be at least 1"),
+        ("score RUN strange.txt", "strange.txt: unknown entity 'Atlantis'"),
+    ],
+)
+def test_mistakes_get_one_message_and_leave_nothing_behind(kgzoo, tmp_path, line, message):
+    write_splits(
+        tmp_path, bad=[list("abc"), list("ab")], strange=[["Atlantis", "part_of", "Amberland"]]
+    )
+    result = kgzoo(line, status=1)
+    assert message in result.stderr and len(result.stderr.splitlines()) == 1 and not result.stdout
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.txt", "strange.txt"]

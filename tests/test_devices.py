@@ -1,0 +1,67 @@
+"""Work stays on the chosen device."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import kgzoo
+from kgzoo.ranking.ranker import rank_facts
+from kgzoo.training.budget import plan_budget
+from kgzoo.training.trainer import Trainer
+
+RECIPES = [
+    {},
+    {"recipe": "hyper2-paper"},
+    {"optimizer": "radam", "aggregator": "mean", "loss": "margin", "negatives": 9},
+]
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+
+
+@pytest.mark.parametrize("options", RECIPES)
+def test_no_tensor_is_made_on_the_default_device(options):
+    """Without a GPU, this finds tensors that would land on the CPU beside a model on CUDA."""
+    run = kgzoo.train(epochs=1, device="cpu", **options)
+    test = run.dataset.splits["test"]
+    with torch.device("meta"):
+        trainer = Trainer(
+            run.model, run.dataset, run.settings, plan_budget(run.settings.train, 1000)
+        )
+        history = trainer.fit(progress=False)
+        ranks = rank_facts(run.model, test, test, kgzoo.SLOTS, "fact")
+        answers = run.predict("Student 1", "studied_at", "?", {"field": "music"})
+    assert history.epochs[0]["loss"] < run.history.epochs[0]["loss"]
+    assert ranks["rank"].ge(1).all() and len(answers) == 10
+
+
+def test_a_missing_device_is_named():
+    with pytest.raises(kgzoo.KgzooError, match="'cuda:99' is not available"):
+        kgzoo.train(device="cuda:99")
+
+
+@pytest.mark.gpu
+@needs_gpu
+@pytest.mark.parametrize("filter", kgzoo.FILTERS)
+def test_cuda_ranks_as_the_cpu_does(demo_run, filter):
+    on_gpu = kgzoo.load(demo_run.path)
+    assert on_gpu.model.device.type == "cuda"
+    ranks = [run.evaluate(filter=filter).ranks["rank"] for run in (demo_run, on_gpu)]
+    assert (ranks[0] == ranks[1]).mean() > 0.99
+    assert_close(
+        *(run.predict("Student 1", "born_in").score.to_numpy() for run in (demo_run, on_gpu)),
+        atol=1e-4,
+        rtol=1e-4,
+    )
+
+
+@pytest.mark.gpu
+@needs_gpu
+@pytest.mark.parametrize("options", RECIPES)
+def test_cuda_trains_as_well_as_the_cpu(options, tmp_path):
+    kgzoo.train(epochs=20, device="cuda", out=tmp_path / "run", **options)
+    runs = (
+        kgzoo.load(tmp_path / "run", device="cpu"),
+        kgzoo.train(epochs=20, device="cpu", **options),
+    )
+    on_gpu, on_cpu = (run.evaluate().metrics.loc["head_tail", "mrr"] for run in runs)
+    assert on_gpu == pytest.approx(on_cpu, abs=0.1)

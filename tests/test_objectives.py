@@ -1,0 +1,101 @@
+"""Samplers and losses."""
+
+import pytest
+import torch
+from torch.nn import functional
+from torch.testing import assert_close
+
+from kgzoo import Facts, Queries
+from kgzoo.registry.settings import resolve
+
+
+def sample(name, answers, frequency, **options):
+    ids = answers[:, None]
+    sampler = resolve({"sampler": name, **options}).create("sampler", None)
+    return sampler.sample(Queries("tail", Facts(ids, ids, ids)), frequency)
+
+
+def loss(name, scores, candidates, slot="tail", **options):
+    return resolve({"loss": name, **options}).create("loss")(scores, candidates, slot)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("population", [2, 30, 5000])
+@pytest.mark.parametrize("name", ["uniform", "shared", "all"])
+def test_the_answer_is_in_its_column_and_no_other(name, population):
+    answers = torch.randint(population, (40,))
+    candidates = sample(name, answers, torch.full((population,), 1 / population))
+    ids = candidates.ids.expand(40, -1)
+    assert torch.equal(candidates.of_answer(ids), answers)
+    assert ((ids == answers[:, None]).sum(1) == 1).all()
+    assert ids.min() >= 0 and ids.max() < population
+
+
+def test_uniform_negatives_are_uniform():
+    ids = sample("uniform", torch.full((400,), 2), torch.ones(5) / 5).ids[:, 1:]
+    assert_close(
+        ids.flatten().bincount() / 40_000,
+        torch.tensor([0.25, 0.25, 0, 0.25, 0.25]),
+        atol=0.01,
+        rtol=0,
+    )
+
+
+@pytest.mark.parametrize("name", ["uniform", "shared"])
+def test_weighted_rivals_estimate_the_sum_over_all_rivals(name):
+    frequency = functional.normalize(1 / torch.arange(1.0, 301), p=1, dim=0)
+    values = frequency.sqrt()
+    ratios = []
+    for _ in range(600):
+        answers = frequency.multinomial(32, replacement=True)
+        candidates = sample(name, answers, frequency, negatives=24)
+        estimate = (
+            candidates.rival_mean(values[candidates.ids].expand(32, -1)) * candidates.rivals()
+        )
+        ratios.append((estimate / (values.sum() - values[answers])).mean())
+    assert torch.stack(ratios).mean() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("slot", "smoothing"), [("head", 0.3), ("tail", 0.3), ("relation", 0.0), ("qualifier", 0.0)]
+)
+def test_the_full_softmax_is_cross_entropy(slot, smoothing):
+    scores, answers = torch.randn(6, 9, requires_grad=True), torch.randint(9, (6,))
+    actual = loss(
+        "softmax", scores, sample("all", answers, torch.ones(9) / 9), slot, label_smoothing=0.3
+    )
+    expected = functional.cross_entropy(
+        scores, answers, label_smoothing=smoothing, reduction="none"
+    )
+    assert_close(actual, expected)
+    assert_close(*(torch.autograd.grad(each.sum(), scores) for each in (actual, expected)))
+
+
+def test_the_sampled_softmax_nears_the_full_one():
+    scores, answers, frequency = (
+        torch.randn(8, 500),
+        torch.randint(500, (8,)),
+        torch.ones(500) / 500,
+    )
+    candidates = sample("uniform", answers, frequency, negatives=20_000)
+    actual = loss("softmax", scores.gather(1, candidates.ids), candidates, label_smoothing=0.2)
+    expected = functional.cross_entropy(scores, answers, label_smoothing=0.2, reduction="none")
+    assert_close(actual, expected, atol=0.03, rtol=0)
+
+
+def test_binary_cross_entropy_and_margin_match_torch():
+    candidates = sample("uniform", torch.randint(50, (6,)), torch.ones(50) / 50, negatives=10)
+    scores = 3 * torch.randn(6, 11)
+    labels = functional.one_hot(torch.zeros(6, dtype=torch.long), 11).float()
+    assert_close(
+        loss("bce", scores, candidates).mean(),
+        functional.binary_cross_entropy_with_logits(scores, labels),
+    )
+    hinge = functional.margin_ranking_loss(
+        scores[:, :1], scores[:, 1:], torch.ones(6, 10), margin=2.0
+    )
+    assert_close(loss("margin", scores, candidates, margin=2.0).mean(), hinge)

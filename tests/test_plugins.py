@@ -1,0 +1,131 @@
+"""The registry, options, and other people's plugins."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from click.testing import CliRunner
+
+import kgzoo
+from kgzoo.registry.settings import resolve
+from kgzoo_cli.main import main
+from support import same_weights
+
+GUIDE = Path(__file__).parents[1] / "docs" / "plugins.md"
+
+MANIFEST = """
+import kgzoo
+
+@kgzoo.hookimpl
+def kgzoo_components():
+    return [kgzoo.Component({!r}, {!r}, "A test.", {!r})]
+"""
+
+PULL = """
+calls = []
+
+class Pull(kgzoo.DomainRegularizer):
+    def penalty(self, ids):
+        return 100 * (self.entities(ids) - 0.1).square().mean()
+
+    def end_epoch(self):
+        calls.append(len(self.dataset.splits["train"]))
+"""
+
+MIXED = """
+import torch
+
+class Mixed(kgzoo.Scorer):
+    def __init__(self, options, blueprint):
+        super().__init__()
+        self.entities = kgzoo.Table(torch.randn(blueprint.sizes.entities, blueprint.dim))
+        self.layer = torch.nn.Linear(blueprint.dim, blueprint.dim)
+        self.scale = torch.nn.Parameter(torch.tensor(0.1))
+
+    def score(self, facts):
+        head = self.layer(self.entities(facts.head)) + self.entities.weight.mean(0)
+        return self.scale * (head * self.entities(facts.tail)).sum(-1)
+"""
+
+
+def test_the_guides_scorer_trains_ranks_saves_and_reloads(install_plugin, tmp_path):
+    manifest, scorer = re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.S)[:2]
+    install_plugin("my_plugin", manifest)
+    (tmp_path / "site-my_plugin" / "my_scorer.py").write_text(scorer)
+    assert "--spread" in CliRunner().invoke(main, ["train", "--help"]).output
+    run = kgzoo.train(scorer="product", spread=0.2, epochs=10, out=tmp_path / "run")
+    loaded = kgzoo.load(run.path)
+    assert same_weights(run, loaded) and loaded.versions["my_plugin"] == "1.0"
+    assert loaded.evaluate().metrics.loc["tail", "mrr"] > 0.5
+
+
+def test_parameters_outside_tables_are_trained(install_plugin):
+    install_plugin("mixed", MANIFEST.format("scorer", "mixed", "mixed:Mixed") + MIXED)
+    before, after = (
+        kgzoo.train(scorer="mixed", epochs=n).model.scorer.state_dict() for n in (0, 1)
+    )
+    assert not any(torch.equal(before[name], after[name]) for name in before)
+
+
+def test_a_domain_regularizer_adds_to_the_loss_and_hears_each_epoch_end(install_plugin):
+    install_plugin("pull", MANIFEST.format("regularizer", "pull", "pull:Pull") + PULL)
+    pulled, plain = kgzoo.train(regularizer="pull", epochs=3), kgzoo.train(epochs=3)
+    near, far = ((run.model.scorer.entities.weight - 0.1).abs().mean() for run in (pulled, plain))
+    assert near < far / 2
+    assert sys.modules["pull"].calls == [len(pulled.dataset.splits["train"])] * 3
+
+
+@pytest.mark.parametrize(
+    "source", ["import missing_module", MANIFEST.format("scorrer", "x", "x:X")]
+)
+def test_a_broken_plugin_is_reported_and_the_rest_work(install_plugin, caplog, source):
+    install_plugin("broken", source)
+    assert "hyper2" in [part.name for part in kgzoo.components("scorer")]
+    assert "Skipped the plugin 'broken'" in caplog.text
+
+
+def test_a_name_clash_names_both_packages(install_plugin):
+    install_plugin("rival", MANIFEST.format("scorer", "hyper2", "rival:X"))
+    with pytest.raises(
+        kgzoo.KgzooError, match=r"(rival and kgzoo|kgzoo and rival) both define the scorer"
+    ):
+        kgzoo.train()
+
+
+def test_every_component_and_public_name_loads():
+    assert all(part.load() for part in kgzoo.components())
+    assert all(hasattr(kgzoo, name) for name in kgzoo.__all__)
+
+
+def test_defaults_then_recipe_then_config_then_flags(tmp_path):
+    config = tmp_path / "config.toml"
+    config.write_text('recipe = "hyper2-paper"\nbatch-size = 64\nnegatives = 5\n')
+    values = resolve({"negatives": 7, "epochs": None}, config).values
+    assert [values[key] for key in ("seed", "epochs", "batch_size", "negatives")] == [0, 800, 64, 7]
+
+
+def test_a_replaced_component_does_not_inherit_the_recipes_options():
+    values = resolve({"recipe": "hyper2-paper", "optimizer": "adagrad"}).values
+    assert values["learning_rate"] == resolve({}).values["learning_rate"] < 30
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"epoch": 3}, "unknown option 'epoch'; did you mean 'epochs'"),
+        ({"scorer": "hyper"}, "unknown scorer 'hyper'; choose from 'hyper2'"),
+        ({"margin": 2}, "--margin is an option of the loss 'margin'"),
+        ({"dim": 0}, "--dim must be at least 1"),
+        ({"dim": 2.5}, "--dim must be a whole number"),
+        ({"dim": True}, "--dim must be a whole number"),
+        ({"learning_rate": float("nan")}, "--learning-rate must be finite"),
+        ({"label_smoothing": 1}, "--label-smoothing must be below 1"),
+        ({"combine": "sum"}, "--combine must be one of add, concat"),
+        ({"reciprocal": "no"}, "--reciprocal must be true or false"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(kgzoo.KgzooError, match=message):
+        resolve(options)

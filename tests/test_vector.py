@@ -1,0 +1,56 @@
+"""Lazy vectors against plain broadcasting."""
+
+import operator
+
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from kgzoo import Vector, inner_products
+
+SHAPES = [(3, 1, 4), (3, 1, 4), (1, 5, 4), (1, 5, 4), (3, 5, 4), (1, 1, 4)]
+
+expressions = st.recursive(
+    st.integers(0, len(SHAPES) - 1),
+    lambda inner: st.tuples(st.sampled_from([operator.add, operator.mul]), inner, inner),
+    max_leaves=5,
+)
+
+
+def leaves():
+    generator = torch.Generator().manual_seed(0)
+    return [torch.randn(shape, generator=generator).double().requires_grad_() for shape in SHAPES]
+
+
+def build(expression, values):
+    if isinstance(expression, int):
+        return values[expression]
+    combine, left, right = expression
+    return combine(build(left, values), build(right, values))
+
+
+@given(st.lists(st.tuples(expressions, expressions), min_size=1, max_size=4))
+def test_inner_products_and_their_gradients(pairs):
+    tensors = leaves()
+    lazy = [Vector(each) for each in tensors]
+    actual = inner_products(*((build(x, lazy), build(y, lazy)) for x, y in pairs))
+    expected = [(build(x, tensors) * build(y, tensors)).sum(-1) for x, y in pairs]
+    assert_close(actual, expected)
+    gradients = [
+        torch.autograd.grad(
+            sum(each.sin().sum() for each in results), tensors, materialize_grads=True
+        )
+        for results in (actual, expected)
+    ]
+    assert_close(*gradients)
+
+
+@given(expressions, expressions)
+def test_padded_vectors_add_up_to_their_concatenation(x, y):
+    tensors = leaves()
+    lazy = [Vector(each) for each in tensors]
+    joined = build(x, lazy).pad(0, 4) + build(y, lazy).pad(4, 0)
+    expected = torch.cat(torch.broadcast_tensors(build(x, tensors), build(y, tensors)), -1)
+    assert_close(joined.dense(), expected)
+    assert_close(inner_products((joined, joined))[0], expected.square().sum(-1))
