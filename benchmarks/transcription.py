@@ -29,14 +29,13 @@ class Transcription(nn.Module):
         self.w = nn.Parameter(torch.empty(2 * relations, width).uniform_(-1, 1))
         self.b_head = nn.Parameter(torch.zeros(entities, 1))
         self.b_tail = nn.Parameter(torch.zeros(entities, 1))
-        self.sparse = False
 
     def forward(self, relation, head, tail, *values):
         """Scores for id tensors that broadcast."""
         ball = self.ball
 
         def rows(table, ids):
-            return functional.embedding(ids, table, sparse=self.sparse)
+            return functional.embedding(ids, table)
 
         qualifiers = [ball.logmap0(rows(self.points, value)) for value in values]
         h, t = (self.aggregate(rows(self.points, ids), qualifiers) for ids in (head, tail))
@@ -64,9 +63,9 @@ class Transcription(nn.Module):
         return (relation + self.relations, tail, head, *values)
 
     def optimizer(self, rate):
-        self.sparse = True
         learned = [each for each in self.parameters() if each.requires_grad]
-        return geoopt.optim.SparseRiemannianSGD(learned, lr=rate)
+        # On JF17K this is faster than SparseRiemannianSGD, which has to sort its gradients.
+        return geoopt.optim.RiemannianSGD(learned, lr=rate)
 
     def corrupt(self, facts, negatives):
         """`[facts, 1 + negatives, columns]`: each fact, then copies with one column redrawn."""

@@ -16,7 +16,7 @@ def sample(name, answers, frequency, **options):
 
 
 def loss(name, scores, candidates, slot="tail", **options):
-    return resolve({"loss": name, **options}).create("loss")(scores, candidates, slot)
+    return resolve({"loss": name, **options}).create("loss", None)(scores, candidates, slot)
 
 
 @pytest.fixture(autouse=True)

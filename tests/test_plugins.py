@@ -51,7 +51,7 @@ class Mixed(kgzoo.Scorer):
 
 
 def test_the_guides_scorer_trains_ranks_saves_and_reloads(install_plugin, tmp_path):
-    manifest, scorer = re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.S)[:2]
+    manifest, scorer = re.findall(r"```python\n(.*?)```", GUIDE.read_text("utf-8"), re.S)[:2]
     install_plugin("my_plugin", manifest)
     (tmp_path / "site-my_plugin" / "my_scorer.py").write_text(scorer)
     assert "--spread" in CliRunner().invoke(main, ["train", "--help"]).output

@@ -50,6 +50,10 @@ def read(tmp_path):
         "\t\t\n" + CLEAN.replace(",", "\t"),
         "head,relation,tail\n" + CLEAN,
         "s,p,o\n" + CLEAN,
+        "entity1,relation,entity2\n" + CLEAN,
+        ",head,relation,tail,role,value\n"
+        + "".join(f"{i},{line}\n" for i, line in enumerate(CLEAN.split())),
+        "role,value,head,relation,tail\nfield,maths,Ada,studied_at,Zürich\n,,007,knows,NA\n,,7,knows,null",
         "Subject,Predicate,OBJECT,Role 1,Value 1\n" + CLEAN,
         "head_id,relation_id,tail_id\n" + CLEAN.replace("007", "head_id,relation_id,tail_id\n007"),
         "source,target,type,role,value\nAda,Zürich,studied_at,field,maths\n007,NA,knows\n7,null,knows",
@@ -82,6 +86,7 @@ def test_each_tsv_line_is_a_fact_whatever_its_quotes(read):
 def test_tuples_and_the_serial_numbers_of_jf17k(read):
     expected = [["a", "played", "b", "3", "c", "4", "d"], ["b", "knows", "a"]]
     assert read("played\ta\tb\tc\td\nknows\tb\ta\n", format="tuples") == expected
+    assert read("e3,e2,e1,relation,e4\nc,b,a,played,d\n,a,b,knows\n", format="tuples") == expected
     assert read("relation,e1,e2,e3,e4\nplayed,a,b,c,d\nknows,b,a\n", format="tuples") == expected
     assert (
         read("instance0\tplayed\ta\tb\tc\td\ninstance1\tknows\tb\ta\n", format="tuples") == expected
@@ -98,7 +103,8 @@ def test_tuples_and_the_serial_numbers_of_jf17k(read):
         ("a b c\n", r"line 1: expected three or more cells"),
         ("a;b;c,d,e\n", r"line 1: commas or semicolons"),
         ('a,b,"c\nd,e,f"\n', r"line 1: a quote is not closed"),
-        ("head,relation,tail,start,end\na,b,c,1,2\n", r"line 1: .*role and value, not 'start'"),
+        ("head,relation,tail,start,end\na,b,c,1,2\n", r"line 1: .*the column 'start' has no place"),
+        ("value,role,tail,relation,head\na,b,c,d,e", r"line 1: .*role, then value"),
         (b"a,b,c\nd,e,\xe9\n", r"line 2: not utf-8"),
         ("a,b,c\n".encode("utf-16-le"), r"line 1: a NUL"),
         ("a,b,c" + ",k,v" * 257, r"line 1: 257 qualifiers; the limit is 256"),

@@ -1,6 +1,8 @@
 """The command group, and the one place where errors become messages."""
 
+import io
 import logging
+import sys
 from typing import Any
 
 import click
@@ -45,6 +47,8 @@ def main() -> None:
 
     To see it work on a synthetic demo graph, run: kgzoo train
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels that it cannot encode
     log = logging.getLogger("kgzoo")
     log.setLevel(logging.INFO)
     log.addHandler(_NOTES)

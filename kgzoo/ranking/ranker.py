@@ -1,6 +1,7 @@
 """Filtered ranks. Scores, filtering and counting all stay on the model's device."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import pandas as pd
 import torch
@@ -17,6 +18,7 @@ from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 # Float32 counts exactly up to here.
 _EXACT_COUNT = 2**24
+# So few rows stay in cache while they are counted.
 _COUNTED_ROWS = 16
 
 
@@ -68,36 +70,15 @@ def _rank(
     score = CandidateScorer(model, questions, memory_mb / workers)
     relations = questions.keys()[:, 0].cpu()
     edges = chunk_edges(relations, score.rows)
-    asked_edges, removed_edges = (
-        torch.searchsorted(ids, ids.new_tensor(edges)).tolist() for ids in (asked, removed_from)
-    )
+    asked_parts, removed_parts = _parts(asked, edges), _parts(removed_from, edges)
 
     @torch.inference_mode()
     def rank_chunk(chunk: int) -> Tensor:
         first, end = edges[chunk : chunk + 2]
-        mine, gone = (
-            slice(*asked_edges[chunk : chunk + 2]),
-            slice(*removed_edges[chunk : chunk + 2]),
-        )
-        scores = score(
-            questions[first:end], one_relation=bool(relations[first] == relations[end - 1])
-        )
-        # Zero, unless a score is not finite: then every rank is NaN.
-        poison = scores.sum() * 0
-        rows = asked[mine] - first
-        targets = scores[rows[:, None], answers[mine]]
-        scores[removed_from[gone] - first, removed[gone]] = -torch.inf
-        pieces = zip(
-            *(
-                each.split(min(score.rows, _COUNTED_ROWS))
-                for each in (rows, answers[mine], targets)
-            ),
-            strict=True,
-        )
-        return (
-            torch.cat([_count(scores.index_select(0, row), *rest) for row, *rest in pieces])
-            + poison
-        )
+        scores = score(questions[first:end], bool(relations[first] == relations[end - 1]))
+        mine, gone = asked_parts[chunk], removed_parts[chunk]
+        filtered = removed_from[gone] - first, removed[gone]
+        return _count(scores, asked[mine] - first, answers[mine], filtered)
 
     ranked = []
     for ranks in map_chunks(rank_chunk, range(len(edges) - 1), workers):
@@ -106,9 +87,28 @@ def _rank(
     return require_finite(torch.cat(ranked))[order.argsort()]
 
 
-def _count(scores: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
-    """The mean of the best and worst rank: a better rival counts 1 and an equal one ½."""
-    signs = scores.sub_(targets).sign_().scatter_(1, answers, -1.0)
-    population = signs.shape[1]
-    balance = signs.sum(1, dtype=None if population < _EXACT_COUNT else torch.float64)
-    return 1 + (population + balance.double()) / 2
+def _parts(ascending: Tensor, edges: Sequence[int]) -> list[slice]:
+    """For each two neighbouring edges, the part of `ascending` that lies between them."""
+    bounds = torch.searchsorted(ascending, ascending.new_tensor(edges)).tolist()
+    return [slice(*pair) for pair in pairwise(bounds)]
+
+
+def _count(
+    scores: Tensor, rows: Tensor, answers: Tensor, filtered: tuple[Tensor, Tensor]
+) -> Tensor:
+    """Each answer's rank in its row: a better rival counts 1 and an equal one ½.
+
+    If any score is not finite, all ranks are NaN, so that no chunk has to wait for a check.
+    """
+    zero_if_finite = scores.sum() * 0
+    targets = scores[rows[:, None], answers]
+    scores[filtered] = -torch.inf
+    population, step = scores.shape[1], min(len(scores), _COUNTED_ROWS)
+    balances = []
+    for start in range(0, len(rows), step):
+        part = slice(start, start + step)
+        # Sums of signs are several times faster than sums of comparisons.
+        signs = scores.index_select(0, rows[part]).sub_(targets[part]).sign_()
+        signs.scatter_(1, answers[part], -1.0)
+        balances.append(signs.sum(1, dtype=None if population < _EXACT_COUNT else torch.float64))
+    return 1 + (population + torch.cat(balances).double()) / 2 + zero_if_finite

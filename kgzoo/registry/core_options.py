@@ -31,7 +31,7 @@ class TrainOptions:
         "each", "Train each kind of slot of a fact in every epoch, or one slot drawn at random."
     )
     relation_weight: float = option(1.0, "Weight of the relation slot's loss.", at_least=0)
-    qualifier_weight: float = option(0.3, "Weight of the qualifier slots' loss.", at_least=0)
+    qualifier_weight: float = option(0.1, "Weight of the qualifier slots' loss.", at_least=0)
     valid_size: int | None = option(
         None,
         "Facts held out of train when there is no validation split. By default 5%, at most 1,000.",

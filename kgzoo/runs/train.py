@@ -56,10 +56,11 @@ def train(
     if "valid" in dataset.splits.keys() - loaded.splits.keys():
         log.info("The validation facts are held out of train; --valid-size 0 trains on them too.")
 
-    with torch.random.fork_rng(
-        devices=range(torch.cuda.device_count()) if chosen.type == "cuda" else []
-    ):
-        torch.manual_seed(settings.train.seed)
+    gpus = range(torch.cuda.device_count() if chosen.type == "cuda" else 0)
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(settings.train.seed)
+        if gpus:
+            torch.cuda.manual_seed_all(settings.train.seed)
         model = Model(settings, sizes, chosen)
         history = Trainer(model, dataset, settings, budget).fit(progress)
     run = Run(settings, dataset, model, history, package_versions(settings))

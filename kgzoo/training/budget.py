@@ -7,10 +7,10 @@ from kgzoo.registry.core_options import TrainOptions
 
 _BATCH_SIZES = 128, 1024
 _STEPS_PER_EPOCH = 16
-_FEWEST_EPOCHS = 30
-# A small graph has few steps in an epoch, and so needs more epochs.
-_FEWEST_STEPS = 800
-_MOST_EPOCHS = 200
+# The usual epochs, unless they would make too few steps on a small graph or too many on a large.
+_USUAL_EPOCHS = 24
+_STEPS = 800, 5000
+_EPOCHS = 10, 200
 _VALIDATIONS = 10
 
 
@@ -23,10 +23,13 @@ class Budget:
 
 def plan_budget(options: TrainOptions, train_facts: int) -> Budget:
     facts = train_facts * (1 + options.reciprocal)
-    smallest, largest = _BATCH_SIZES
-    batch_size = options.batch_size or min(max(facts // _STEPS_PER_EPOCH, smallest), largest)
+    batch_size = options.batch_size or _within(facts // _STEPS_PER_EPOCH, _BATCH_SIZES)
     epochs = options.epochs
     if epochs is None:
-        needed = math.ceil(_FEWEST_STEPS / math.ceil(facts / batch_size))
-        epochs = min(max(needed, _FEWEST_EPOCHS), _MOST_EPOCHS)
+        steps = math.ceil(facts / batch_size)
+        epochs = _within(math.ceil(_within(_USUAL_EPOCHS * steps, _STEPS) / steps), _EPOCHS)
     return Budget(batch_size, epochs, options.validate_every or max(1, epochs // _VALIDATIONS))
+
+
+def _within(value: int, limits: tuple[int, int]) -> int:
+    return min(max(value, limits[0]), limits[1])

@@ -1,5 +1,6 @@
 """A step's loss, and its gradient for just the rows that it looked up."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -51,28 +52,19 @@ class Differentiator:
                 loss = compute()
         finally:
             self._record([None] * len(lookups))
-        # A parameter that is used whole, not looked up, has a gradient of its own.
-        leaves = [
-            [*(rows for _, rows in made), whole]
-            for made, (whole, _) in zip(lookups, self._parameters, strict=True)
-        ]
-        found = iter(
-            torch.autograd.grad(loss, [leaf for each in leaves for leaf in each], allow_unused=True)
-        )
-        by_parameter = {}
-        for index, made in enumerate(lookups):
-            parts = [
-                (ids, rows.reshape(len(ids), -1))
-                for (ids, _), rows in zip(made, found, strict=False)
-                if rows is not None
-            ]
-            if (whole := next(found)) is not None:
-                parts.append(
-                    (torch.arange(len(as_matrix(whole)), device=whole.device), as_matrix(whole))
-                )
-            if parts:
-                by_parameter[index] = join(parts)
-        return loss.detach(), by_parameter
+        # A parameter may also be used whole, as a layer's weights are; then it has no ids.
+        sources: list[tuple[int, Tensor | None, Tensor]] = []
+        for index, (parameter, _) in enumerate(self._parameters):
+            sources += [(index, ids, rows) for ids, rows in lookups[index]]
+            sources.append((index, None, parameter))
+        gradients = torch.autograd.grad(loss, [leaf for *_, leaf in sources], allow_unused=True)
+        parts = defaultdict(list)
+        for (index, ids, _), gradient in zip(sources, gradients, strict=True):
+            if gradient is not None:
+                if ids is None:
+                    ids = torch.arange(len(as_matrix(gradient)), device=gradient.device)
+                parts[index].append((ids, gradient.reshape(len(ids), -1)))
+        return loss.detach(), {index: join(each) for index, each in parts.items()}
 
     def _lesson_loss(self, lesson: Lesson) -> Tensor:
         scores = self._model.score(lesson.queries, lesson.candidates.ids)

@@ -51,8 +51,9 @@ class Sampler(ABC):
 
 
 class Loss(ABC):
-    def __init__(self, options: Any) -> None:
+    def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options
+        self.train = train
 
     @abstractmethod
     def __call__(self, scores: Tensor, candidates: Candidates, slot: str) -> Tensor:

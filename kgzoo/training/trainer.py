@@ -43,7 +43,7 @@ class Trainer:
         self.model, self.budget = model, budget
         self.curriculum = Curriculum(model, train, options, budget.batch_size)
         self.sampler: Sampler = settings.create("sampler", train)
-        self.eager = Differentiator(model, settings.create("loss"))
+        self.eager = Differentiator(model, settings.create("loss", train))
         repays = budget.epochs * self.curriculum.steps >= _STEPS_THAT_REPAY_COMPILING
         compiles = options.compile == "always" or (options.compile == "auto" and repays)
         self.compiled = CompiledDifferentiator(self.eager) if compiles else None

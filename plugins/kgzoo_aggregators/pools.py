@@ -38,7 +38,7 @@ class Mean(_Pool):
 class _Extreme(_Pool):
     worst: float
     among: Callable[..., tuple[Tensor, Tensor]]
-    between: Callable[[Tensor, Tensor], Tensor]
+    between: Callable[..., Tensor]
 
     def pool(self, vectors: Sequence[Tensor], present: Sequence[Tensor]) -> Vector:
         fixed, *rest = vectors

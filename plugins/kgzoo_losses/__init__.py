@@ -7,8 +7,12 @@ from kgzoo import Component, hookimpl, option
 
 @dataclass(frozen=True)
 class SoftmaxOptions:
-    label_smoothing: float = option(
-        0.3, "Share of a head's or tail's target spread over all entities.", at_least=0, below=1
+    label_smoothing: float | None = option(
+        None,
+        "Share of a head's or tail's target spread over all entities. "
+        "By default 0.2 to 0.65, more for sparser graphs.",
+        at_least=0,
+        below=1,
     )
 
 

@@ -3,11 +3,21 @@
 from torch import Tensor
 from torch.nn.functional import relu, softplus
 
-from kgzoo import Candidates, Loss
+from kgzoo import Candidates, FactTable, Loss
+from kgzoo_losses import SoftmaxOptions
+
+# The default smoothing is this over the facts per entity, within the limits below.
+_SMOOTHING_MENTIONS = 4.3
+_LEAST_SMOOTHING, _MOST_SMOOTHING = 0.2, 0.65
 
 
 class Softmax(Loss):
     """Estimates the cross-entropy over all ids, and equals it when all are candidates."""
+
+    def __init__(self, options: SoftmaxOptions, train: FactTable) -> None:
+        super().__init__(options, train)
+        given = options.label_smoothing
+        self.smoothing = _smoothing_for(train) if given is None else given
 
     def __call__(self, scores: Tensor, candidates: Candidates, slot: str) -> Tensor:
         own = candidates.of_answer(scores)
@@ -17,8 +27,7 @@ class Softmax(Loss):
         if slot not in ("head", "tail"):
             return loss
         rivals = candidates.rivals()
-        smoothing: float = self.options.label_smoothing
-        return loss + smoothing * rivals / (rivals + 1) * (own - candidates.rival_mean(scores))
+        return loss + self.smoothing * rivals / (rivals + 1) * (own - candidates.rival_mean(scores))
 
 
 class BinaryCrossEntropy(Loss):
@@ -32,3 +41,10 @@ class Margin(Loss):
     def __call__(self, scores: Tensor, candidates: Candidates, slot: str) -> Tensor:
         bar = candidates.of_answer(scores) - self.options.margin
         return candidates.rival_mean(relu(scores - bar[:, None]))
+
+
+def _smoothing_for(train: FactTable) -> float:
+    """The fewer facts an entity has, the sooner it overfits them."""
+    _, mentions = train.entity_mentions()
+    smoothing = _SMOOTHING_MENTIONS * len(mentions.unique()) / len(mentions)
+    return min(max(smoothing, _LEAST_SMOOTHING), _MOST_SMOOTHING)

@@ -9,7 +9,7 @@ _HELP = "Size of a step."
 
 @dataclass(frozen=True)
 class AdagradOptions:
-    learning_rate: float = option(0.14, _HELP, above=0)
+    learning_rate: float = option(0.2, _HELP, above=0)
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,15 @@ def read_rows(path: Path, encoding: str) -> Iterator[Row]:
             cells = list(map(str.strip, _split(line, delimiter)))
         except (ValueError, csv.Error) as error:
             raise line_error(path, number, str(error)) from None
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
+        if without_empty_end(cells):
             yield number, cells
+
+
+def without_empty_end(cells: list[str]) -> list[str]:
+    """`cells` itself, shortened."""
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _read_lines(path: Path, encoding: str) -> list[str]:
