@@ -7,7 +7,6 @@ from torch import Tensor
 
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.vocabulary import Sizes
-from kgzoo.errors import KgzooError
 from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Blueprint, Scorer
 from kgzoo.model.queries import Queries
@@ -49,16 +48,3 @@ class Model:
         scores = self.scorer.score(queries.fill(candidates))
         shape = (len(queries), candidates.shape[1])
         return scores if scores.shape == shape else scores.expand(shape)
-
-
-def choose_device(name: str) -> torch.device:
-    """The device called `name`; for "auto", CUDA if there is one, else the CPU."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    gpus = torch.cuda.device_count()
-    available = ["cpu", *["cuda"] * bool(gpus), *(f"cuda:{index}" for index in range(gpus))]
-    if name not in available:
-        raise KgzooError(
-            f"the device {name!r} is not available; choose from auto, {', '.join(available)}"
-        )
-    return torch.device(name)

@@ -60,8 +60,8 @@ def inner_products(*pairs: tuple[Tensor | Vector, Tensor | Vector]) -> list[Tens
             owners.append(index)
             terms.append(term)
     sums: list[Tensor | None] = [None] * len(pairs)
-    # Terms without a matrix product come first, so that the products can add them for free.
-    for like in sorted(_like_terms(terms), key=lambda like: len(terms[like[0]].factors) == 1):
+    # Terms without candidates come first, since a matrix product can add them for free.
+    for like in sorted(_like_terms(terms), key=lambda like: len(terms[like[0]].factors)):
         totals = _contract([terms[i] for i in like], [sums[owners[i]] for i in like])
         for i, total in zip(like, totals, strict=True):
             sums[owners[i]] = total

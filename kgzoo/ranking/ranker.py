@@ -12,14 +12,10 @@ from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups, group_ro
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query
 from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
+from kgzoo.ranking.counting import count_ranks
 from kgzoo.ranking.filters import known_answers
 from kgzoo.ranking.scoring import CandidateScorer, require_finite
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
-
-# Float32 counts exactly up to here.
-_EXACT_COUNT = 2**24
-# So few rows stay in cache while they are counted.
-_COUNTED_ROWS = 16
 
 
 def rank_facts(
@@ -63,7 +59,7 @@ def _rank(
     groups = group_rows(queries.keys())
     questions = queries[first_of_groups(groups)]
     asked, order = groups.sort()
-    answers = queries.answers[order]
+    answers = queries.answers[order, 0]
     removed_from, removed = known_answers(questions, known, filter)
 
     workers = worker_count(model.device)
@@ -75,10 +71,14 @@ def _rank(
     @torch.inference_mode()
     def rank_chunk(chunk: int) -> Tensor:
         first, end = edges[chunk : chunk + 2]
-        scores = score(questions[first:end], bool(relations[first] == relations[end - 1]))
+        one_relation = bool(relations[first] == relations[end - 1])
         mine, gone = asked_parts[chunk], removed_parts[chunk]
-        filtered = removed_from[gone] - first, removed[gone]
-        return _count(scores, asked[mine] - first, answers[mine], filtered)
+        return count_ranks(
+            lambda ids: score.tiles(questions[first:end], ids, one_relation),
+            score.population,
+            asked=(asked[mine] - first, answers[mine]),
+            filtered=(removed_from[gone] - first, removed[gone]),
+        )
 
     ranked = []
     for ranks in map_chunks(rank_chunk, range(len(edges) - 1), workers):
@@ -91,24 +91,3 @@ def _parts(ascending: Tensor, edges: Sequence[int]) -> list[slice]:
     """For each two neighbouring edges, the part of `ascending` that lies between them."""
     bounds = torch.searchsorted(ascending, ascending.new_tensor(edges)).tolist()
     return [slice(*pair) for pair in pairwise(bounds)]
-
-
-def _count(
-    scores: Tensor, rows: Tensor, answers: Tensor, filtered: tuple[Tensor, Tensor]
-) -> Tensor:
-    """Each answer's rank in its row: a better rival counts 1 and an equal one ½.
-
-    If any score is not finite, all ranks are NaN, so that no chunk has to wait for a check.
-    """
-    zero_if_finite = scores.sum() * 0
-    targets = scores[rows[:, None], answers]
-    scores[filtered] = -torch.inf
-    population, step = scores.shape[1], min(len(scores), _COUNTED_ROWS)
-    balances = []
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
-        # Sums of signs are several times faster than sums of comparisons.
-        signs = scores.index_select(0, rows[part]).sub_(targets[part]).sign_()
-        signs.scatter_(1, answers[part], -1.0)
-        balances.append(signs.sum(1, dtype=None if population < _EXACT_COUNT else torch.float64))
-    return 1 + (population + torch.cat(balances).double()) / 2 + zero_if_finite

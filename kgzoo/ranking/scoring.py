@@ -1,5 +1,6 @@
 """Scores every candidate for a batch of queries, in tiles that fit the cache and the memory."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
@@ -26,34 +27,30 @@ class CandidateScorer:
         self, model: Model, queries: Queries, memory_mb: float = DEFAULT_MEMORY_MB
     ) -> None:
         self._model = model
-        self._population = model.population(queries.slot)
+        self.population = model.population(queries.slot)
         quarter = int(memory_mb * 2**20 / _FLOAT_BYTES / 4)
         # At worst a scorer keeps about four vectors for each score.
         self._tile = 3 * quarter // (4 * model.dim)
-        rows = quarter // (2 * self._population)
+        rows = quarter // (2 * self.population)
         if model.device.type == "cpu":
             # Pooling the open qualifier with others does take a vector for each score.
             shrink = 8 if len(queries.facts.qualifiers) > 1 else 1
             self._tile = min(self._tile, _CPU_TILE // shrink)
-            rows = min(rows, max(_CPU_ROWS // shrink, self._tile // self._population))
+            rows = min(rows, max(_CPU_ROWS // shrink, self._tile // self.population))
         self.rows = max(1, min(rows, self._tile // _ALIGNMENT))
 
-    @torch.inference_mode()
-    def __call__(self, queries: Queries, one_relation: bool = False) -> Tensor:
-        """`[queries, population]`, for at most `rows` queries."""
+    def tiles(self, queries: Queries, ids: Tensor, one_relation: bool = False) -> Iterator[Tensor]:
+        """The scores of `ids` for at most `rows` queries, some columns at a time."""
         queries = self._model.orient(queries)
         if one_relation:
-            queries = Queries(
-                queries.slot, replace(queries.facts, relation=queries.facts.relation[:1])
-            )
-        count = _ceil_div(self._population, max(_ALIGNMENT, self._tile // len(queries)))
-        width = _ceil_div(self._population, count * _ALIGNMENT) * _ALIGNMENT
-        ids = torch.arange(_ceil_div(self._population, width) * width, device=self._model.device)
-        tiles = ids.clamp_(max=self._population - 1).view(-1, 1, width)
-        scores = self._model.scorer.entities.weight.new_empty(len(queries), len(tiles), width)
-        for index, candidates in enumerate(tiles):
-            scores[:, index] = self._model.score(queries, candidates)
-        return scores.flatten(1)[:, : self._population]
+            shared = replace(queries.facts, relation=queries.facts.relation[:1])
+            queries = Queries(queries.slot, shared)
+        count = _ceil_div(len(ids), max(_ALIGNMENT, self._tile // len(queries)))
+        width = _ceil_div(len(ids), count * _ALIGNMENT) * _ALIGNMENT
+        padded = torch.cat([ids, ids[-1:].expand(-len(ids) % width)])
+        for start in range(0, len(ids), width):
+            scores = self._model.score(queries, padded[None, start : start + width])
+            yield scores[:, : len(ids) - start]
 
 
 def require_finite(scores: Tensor) -> Tensor:

@@ -20,14 +20,15 @@ OPEN = "?"
 _NUMBERS_AT_ONCE = 2**22
 
 
+@torch.inference_mode()
 def predict(
     model: Model, dataset: Dataset, statement: Sequence[str], top: int, include_known: bool
 ) -> pd.DataFrame:
     if top < 1:
         raise KgzooError(f"--top must be at least 1, not {top}")
     query = _question(dataset.vocabulary, statement, model.device)
-    scores = CandidateScorer(model, query)(query)[0]
-    require_finite(scores)
+    ids = torch.arange(model.population(query.slot), device=model.device)
+    scores = require_finite(torch.cat(list(CandidateScorer(model, query).tiles(query, ids)), 1)[0])
     known = torch.zeros_like(scores, dtype=torch.bool)
     known[known_answers(query, dataset.facts("train", "valid").to(model.device), "fact")[1]] = True
     order = scores.argsort(descending=True, stable=True)

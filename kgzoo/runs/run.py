@@ -14,7 +14,8 @@ from kgzoo.data.fact_table import FactTable
 from kgzoo.data.reader import Reader
 from kgzoo.data.source import Source, Table, describe_source, find_splits, read_facts
 from kgzoo.errors import KgzooError, unknown
-from kgzoo.model.model import Model, choose_device
+from kgzoo.model.device import choose_device
+from kgzoo.model.model import Model
 from kgzoo.ranking.evaluation import Evaluation
 from kgzoo.ranking.ranker import rank_facts
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB, FILTERS, SLOTS, SPLITS

@@ -11,7 +11,8 @@ import torch
 from kgzoo.data.holdout import prepare_splits
 from kgzoo.data.source import Source, read_dataset
 from kgzoo.errors import KgzooError
-from kgzoo.model.model import Model, choose_device
+from kgzoo.model.device import choose_device
+from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings, resolve
 from kgzoo.runs.folder import check_destination, free_name
 from kgzoo.runs.run import Run

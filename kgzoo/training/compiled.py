@@ -41,7 +41,7 @@ class CompiledDifferentiator:
         with torch.no_grad():
             gradients = [self._graph([tensor for lesson in padded for tensor in _tensors(lesson)])]
         rest = [
-            _take(lesson, slice(done, None))
+            _take(lesson, torch.arange(done, len(lesson.queries), device=lesson.weight.device))
             for shape, lesson in by_shape.items()
             if len(lesson.queries) > (done := self._capacity.get(shape, 0))
         ]
@@ -77,7 +77,12 @@ class CompiledDifferentiator:
         tensors = [tensor for lesson in examples for tensor in _tensors(lesson)]
         try:
             # Tracing first puts the backward pass into the graph, and takes any Python in plugins.
-            graph = torch.compile(make_fx(differentiate)(tensors), dynamic=False, fullgraph=True)
+            graph = torch.compile(
+                make_fx(differentiate)(tensors),
+                dynamic=False,
+                fullgraph=True,
+                options={"cpp_wrapper": tensors[0].is_cpu},
+            )
             with torch.no_grad():
                 graph(tensors)
         except Exception as error:  # most often, there is no C++ compiler
@@ -112,9 +117,11 @@ def _shape(lesson: Lesson) -> Hashable:
     return lesson.queries.slot, *(tensor.shape[1:] for tensor in _tensors(lesson))
 
 
-def _take(lesson: Lesson, rows: slice | Tensor) -> Lesson:
+def _take(lesson: Lesson, rows: Tensor) -> Lesson:
     columns = lesson.candidates.weight
-    return _map(lesson, lambda tensor: tensor if tensor is columns else tensor[rows])
+    return _map(
+        lesson, lambda tensor: tensor if tensor is columns else tensor.index_select(0, rows)
+    )
 
 
 def _pad(lesson: Lesson, capacity: int) -> Lesson:

@@ -64,7 +64,7 @@ class Differentiator:
                 if ids is None:
                     ids = torch.arange(len(as_matrix(gradient)), device=gradient.device)
                 parts[index].append((ids, gradient.reshape(len(ids), -1)))
-        return loss.detach(), {index: join(each) for index, each in parts.items()}
+        return loss.detach(), {index: _join(each) for index, each in parts.items()}
 
     def _lesson_loss(self, lesson: Lesson) -> Tensor:
         scores = self._model.score(lesson.queries, lesson.candidates.ids)
@@ -76,7 +76,7 @@ class Differentiator:
                 table.lookups = made
 
 
-def join(parts: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+def _join(parts: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
     if len(parts) == 1:
         return parts[0]
     return torch.cat([ids for ids, _ in parts]), torch.cat([rows for _, rows in parts])

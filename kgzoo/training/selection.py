@@ -12,6 +12,8 @@ from kgzoo.ranking.ranker import rank_facts
 
 # Validation ranks at most this many facts, so that it stays a small share of training.
 _MOST_VALIDATED = 2000
+# So few facts cannot tell MRRs this close apart; then the weights that trained longer are kept.
+_NOISE = 0.01
 
 
 class RunningMean:
@@ -49,8 +51,9 @@ class Validator:
         ranks = rank_facts(model, self._facts, self._known, ("head", "tail"), "fact")
         mrr = float((1 / ranks["rank"]).mean())
         self._misses = 0 if mrr > self._best_mrr else self._misses + 1
-        if mrr >= self._best_mrr:
-            self._best_mrr, self.best = mrr, (epoch, copy.deepcopy(model.scorer.state_dict()))
+        self._best_mrr = max(mrr, self._best_mrr)
+        if mrr >= self._best_mrr * (1 - _NOISE):
+            self.best = epoch, copy.deepcopy(model.scorer.state_dict())
         return mrr
 
     @property

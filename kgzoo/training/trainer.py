@@ -80,7 +80,7 @@ class Trainer:
                         epochs[-1]["valid_mrr"] = self.validator.validate(self.mean.model, epoch)
                     with bar.external_write_mode():
                         self._report(epochs)
-                if self.validator and self.validator.exhausted:
+                if self.validator and self.validator.exhausted and epoch < self.budget.epochs:
                     log.info("Stopped early: validation no longer improves.")
                     break
         last = len(epochs), self.mean.model.scorer.state_dict()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from kgzoo.registry.settings import Settings
-from kgzoo.training.gradients import Gradients, as_matrix, join, learned_parameters
+from kgzoo.training.gradients import Gradients, as_matrix, learned_parameters
 from kgzoo.training.interfaces import Optimizer
 
 _COUNTING_BEATS_SORTING = 10
@@ -26,10 +26,12 @@ class Updater:
     def apply(self, gradients: Sequence[Gradients]) -> None:
         for index, optimizer in enumerate(self._optimizers):
             if parts := [found[index] for _, found in gradients if index in found]:
-                ids, mentions = join(parts)
-                rows, places = _distinct(ids, len(optimizer.weight))
-                summed = mentions.new_zeros(len(rows), mentions.shape[1])
-                optimizer.step(rows, summed.index_add_(0, places, mentions))
+                ids, mentions = zip(*parts, strict=True)
+                rows, places = _distinct(torch.cat(ids), len(optimizer.weight))
+                summed = optimizer.weight.new_zeros(len(rows), optimizer.weight.shape[1])
+                for place, part in zip(places.split(list(map(len, ids))), mentions, strict=True):
+                    summed.index_add_(0, place, part)
+                optimizer.step(rows, summed)
 
 
 def _distinct(ids: Tensor, population: int) -> tuple[Tensor, Tensor]:
@@ -37,5 +39,6 @@ def _distinct(ids: Tensor, population: int) -> tuple[Tensor, Tensor]:
     if population > _COUNTING_BEATS_SORTING * len(ids):
         rows, places = ids.unique(return_inverse=True)
         return rows, places
-    touched = ids.new_zeros(population).index_fill_(0, ids, 1)
-    return touched.nonzero()[:, 0], touched.cumsum(0).index_select(0, ids).sub_(1)
+    rows = ids.new_zeros(population, dtype=torch.bool).index_fill_(0, ids, True).nonzero()[:, 0]
+    places = ids.new_empty(population).scatter_(0, rows, torch.arange(len(rows), device=ids.device))
+    return rows, places.index_select(0, ids)

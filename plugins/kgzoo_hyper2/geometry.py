@@ -67,7 +67,7 @@ class _TwiceCoshSinhc(torch.autograd.Function):
     def forward(ctx: Any, squared_norm: Tensor) -> tuple[Tensor, Tensor]:
         smallest = torch.finfo(squared_norm.dtype).eps
         norm = torch.clamp(squared_norm, min=smallest, out=_spare(squared_norm)).sqrt_()
-        rising = norm.clamp(max=_MAX_NORM).exp_()
+        rising = norm.clamp(max=_MAX_NORM).mul_(math.log2(math.e)).exp2_()  # faster than exp
         falling = rising.reciprocal()
         c = rising.add_(falling)
         s = torch.sub(c, falling, alpha=2, out=falling).div_(norm)

@@ -33,21 +33,21 @@ class RiemannianSgd(Optimizer):
         if self.curvature is None:
             vectors.sub_(gradient, alpha=rate)
         else:
-            pairs = (vectors, vectors), (vectors, gradient), (gradient, gradient)
-            vv, vg, gg = (self.curvature * vecdot(*pair) for pair in pairs)
-            keep, push = _geodesic_step(vv, vg, gg, rate)[..., None]
+            n, g = (math.sqrt(self.curvature) * each.norm(dim=1) for each in (vectors, gradient))
+            vg = self.curvature * vecdot(vectors, gradient)
+            keep, push = _geodesic_step(n, vg, g.square(), rate)[..., None]
             vectors.mul_(keep).addcmul_(gradient, push)
         self.weight.index_copy_(0, rows, vectors)
 
 
-def _geodesic_step(vv: Tensor, vg: Tensor, gg: Tensor, rate: float) -> Tensor:
+def _geodesic_step(n: Tensor, vg: Tensor, gg: Tensor, rate: float) -> Tensor:
     """`(a, b)` such that the step takes the tangent vector v, with gradient g, to `a·v + b·g`.
 
     The geodesic stays in the plane of v and g, so it is followed in scalars, on the hyperboloid,
     where the point is `sinh(2n)·v/n` with n = ‖v‖. A unit of length is ½ along v, and
     `n / sinh(2n)` across it.
     """
-    n = vv.clamp(min=_TINY).sqrt()
+    n = n.clamp(min=math.sqrt(_TINY))
     sinh = (2 * n).sinh()
     g_along = vg / n
     along, across_per_g = -rate / 2 * g_along, -rate * n / sinh

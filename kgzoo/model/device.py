@@ -1,0 +1,23 @@
+"""Chooses the device, and readies it."""
+
+import torch
+
+from kgzoo.errors import KgzooError
+
+_LARGEST_POOLED_BYTES = 31 * 2**20
+
+
+def choose_device(name: str) -> torch.device:
+    """The device called `name`; for "auto", CUDA if there is one, else the CPU."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    gpus = torch.cuda.device_count()
+    available = ["cpu", *["cuda"] * bool(gpus), *(f"cuda:{index}" for index in range(gpus))]
+    if name not in available:
+        raise KgzooError(
+            f"the device {name!r} is not available; choose from auto, {', '.join(available)}"
+        )
+    # glibc hands freed blocks back to the system, to be faulted in again for the next tile or
+    # step, until it has once freed a larger one. This saves a tenth of the time on a CPU.
+    torch.empty(_LARGEST_POOLED_BYTES, dtype=torch.uint8, device="cpu")
+    return torch.device(name)
