@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 from kgzoo import Component, hookimpl, option
 
+_HELP = "Uniform draws: for each batch if they are shared, else for each fact."
+
 
 @dataclass(frozen=True)
 class UniformOptions:
-    negatives: int = option(100, "Negatives drawn for each fact.", at_least=1, below=10**6)
+    negatives: int = option(100, _HELP, at_least=1, below=10_000)
 
 
 @dataclass(frozen=True)
 class SharedOptions:
-    negatives: int = option(256, "Negatives drawn for each batch.", at_least=1, below=10**6)
+    negatives: int = option(256, _HELP, at_least=1, below=100_000)
 
 
 @hookimpl
