@@ -73,7 +73,7 @@ class CompiledDifferentiator:
                 [_map(each, lambda _: next(following)) for each in examples]
             )
 
-        log.info("Compiling the training step, which takes a minute the first time.")
+        log.info("Compiling the training step, which takes a minute or two.")
         tensors = [tensor for lesson in examples for tensor in _tensors(lesson)]
         try:
             # Tracing first puts the backward pass into the graph, and takes any Python in plugins.

@@ -27,7 +27,7 @@ from kgzoo.training.updates import Updater
 log = logging.getLogger(__name__)
 
 _SNAPSHOTS_PER_EPOCH = 16
-_STEPS_THAT_REPAY_COMPILING = 5000
+_STEPS_THAT_REPAY_COMPILING = 12_000
 
 
 @dataclass(frozen=True)
