@@ -81,10 +81,13 @@ def test_the_sampled_softmax_nears_the_full_one():
         torch.randint(500, (8,)),
         torch.ones(500) / 500,
     )
-    candidates = sample("uniform", answers, frequency, negatives=20_000)
-    actual = loss("softmax", scores.gather(1, candidates.ids), candidates, label_smoothing=0.2)
+    samples = [sample("uniform", answers, frequency, negatives=5000) for _ in range(40)]
+    losses = [
+        loss("softmax", scores.gather(1, each.ids), each, label_smoothing=0.2) for each in samples
+    ]
+    actual = torch.stack(losses).mean(0)
     expected = functional.cross_entropy(scores, answers, label_smoothing=0.2, reduction="none")
-    assert_close(actual, expected, atol=0.03, rtol=0)
+    assert_close(actual, expected, atol=0.015, rtol=0)
 
 
 def test_binary_cross_entropy_and_margin_match_torch():

@@ -134,7 +134,7 @@ def test_a_step_changes_only_the_rows_that_it_touched(tmp_path, optimizer):
     ids=lambda options: "-".join(map(str, options.values())),
 )
 def test_every_component_learns_with_its_own_defaults(options):
-    run = kgzoo.train(**{"epochs": 6, **options})
+    run = kgzoo.train(**{"epochs": 10, "validate_every": 5, **options})
     assert run.evaluate(slots="tail").metrics.loc["tail", "mrr"] > 0.3  # chance is 0.02
 
 

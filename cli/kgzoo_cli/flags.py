@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from functools import cached_property
 
 import click
 
@@ -21,24 +20,21 @@ class ReadingCommand(click.Command):
     """Takes `--format` and the readers' options. Plugins load only when the command is used."""
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        own = super().get_params(ctx)
+        if "kgzoo.flags" not in ctx.meta:
+            ctx.meta["kgzoo.flags"] = self.declared_flags()
+        own, count = super().get_params(ctx), len(self.params)
         taken = {flag for parameter in own for flag in parameter.opts}
-        return [
-            *self.params,
-            *(each for each in self._declared if each.opts[0] not in taken),
-            *own[len(self.params) :],
-        ]
+        declared = [each for each in ctx.meta["kgzoo.flags"] if each.opts[0] not in taken]
+        return [*own[:count], *declared, *own[count:]]
 
-    @cached_property
-    def _declared(self) -> list[click.Option]:
+    def declared_flags(self) -> list[click.Option]:
         return _flags({"format": "reader"}, {"reader"})
 
 
 class TrainingCommand(ReadingCommand):
     """Takes the choice of every component, and everyone's options."""
 
-    @cached_property
-    def _declared(self) -> list[click.Option]:
+    def declared_flags(self) -> list[click.Option]:
         return _flags({"recipe": "recipe", **kgzoo.CHOOSERS}, {None, *kgzoo.CHOOSERS.values()})
 
 

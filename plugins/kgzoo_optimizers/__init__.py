@@ -14,12 +14,12 @@ class AdagradOptions:
 
 @dataclass(frozen=True)
 class SgdOptions:
-    learning_rate: float = option(10.0, _HELP, above=0)
+    learning_rate: float = option(4.0, _HELP, above=0)
 
 
 @dataclass(frozen=True)
 class AdamOptions:
-    learning_rate: float = option(0.02, _HELP, above=0)
+    learning_rate: float = option(0.05, _HELP, above=0)
 
 
 @hookimpl
