@@ -45,7 +45,8 @@ class CandidateScorer:
         if one_relation:
             shared = replace(queries.facts, relation=queries.facts.relation[:1])
             queries = Queries(queries.slot, shared)
-        count = _ceil_div(len(ids), max(_ALIGNMENT, self._tile // len(queries)))
+        widest = max(1, self._tile // len(queries) // _ALIGNMENT) * _ALIGNMENT
+        count = _ceil_div(len(ids), widest)
         width = _ceil_div(len(ids), count * _ALIGNMENT) * _ALIGNMENT
         padded = torch.cat([ids, ids[-1:].expand(-len(ids) % width)])
         for start in range(0, len(ids), width):
