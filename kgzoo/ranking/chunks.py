@@ -1,5 +1,6 @@
 """Cuts queries into chunks, and ranks several at once on a CPU."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -26,7 +27,7 @@ def chunk_edges(relations: Tensor, rows: int) -> list[int]:
     )
     edges = [0]
     for start, end in pairwise(cuts):
-        pieces = -((start - end) // rows)
+        pieces = math.ceil((end - start) / rows)
         edges += [start + (end - start) * piece // pieces for piece in range(1, pieces + 1)]
     return edges
 

@@ -1,5 +1,6 @@
 """Scores every candidate for a batch of queries, in tiles that fit the cache and the memory."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -46,8 +47,8 @@ class CandidateScorer:
             shared = replace(queries.facts, relation=queries.facts.relation[:1])
             queries = Queries(queries.slot, shared)
         widest = max(1, self._tile // len(queries) // _ALIGNMENT) * _ALIGNMENT
-        count = _ceil_div(len(ids), widest)
-        width = _ceil_div(len(ids), count * _ALIGNMENT) * _ALIGNMENT
+        count = math.ceil(len(ids) / widest)
+        width = math.ceil(len(ids) / (count * _ALIGNMENT)) * _ALIGNMENT
         padded = torch.cat([ids, ids[-1:].expand(-len(ids) % width)])
         for start in range(0, len(ids), width):
             scores = self._model.score(queries, padded[None, start : start + width])
@@ -61,7 +62,3 @@ def require_finite(scores: Tensor) -> Tensor:
             "its weights are damaged or training diverged (try a lower --learning-rate)"
         )
     return scores
-
-
-def _ceil_div(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)

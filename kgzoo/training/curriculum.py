@@ -1,5 +1,6 @@
 """Which queries each step trains on."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -40,7 +41,7 @@ class Curriculum:
         self.model, self.options, self.batch_size = model, options, batch_size
         self.facts = model.with_reciprocals(train)
         self.forward_facts = len(train)
-        self.steps = -(-len(self.facts) // batch_size)
+        self.steps = math.ceil(len(self.facts) / batch_size)
 
     def epoch(self) -> Iterator[Batch]:
         device = self.facts.device

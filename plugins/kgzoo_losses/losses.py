@@ -6,7 +6,7 @@ from torch.nn.functional import relu, softplus
 from kgzoo import Candidates, FactTable, Loss
 from kgzoo_losses import SoftmaxOptions
 
-# The default smoothing is this over the facts per entity, within the limits below.
+# The default smoothing is this over the mentions per entity, within the limits below.
 _SMOOTHING_MENTIONS = 4.3
 _LEAST_SMOOTHING, _MOST_SMOOTHING = 0.2, 0.65
 
