@@ -65,7 +65,11 @@ def scatter_weights(model, norm=0.6, seed=0):
 
 
 def random_model(sizes=None, norm=0.6, dtype=torch.float64, **options):
-    model = Model(resolve({"dim": 5, **options}), sizes or Sizes(12, 3, 2), CPU)
+    counts = vars(sizes or Sizes(12, 3, 2))
+    names = {sort: list(map(str, range(count))) for sort, count in counts.items()}
+    vocabulary = Vocabulary.from_names(names)
+    dataset = kgzoo.Dataset("random", vocabulary, {"train": vocabulary.encode([("0", "0", "0")])})
+    model = Model(resolve({"dim": 5, **options}), dataset, CPU)
     model.scorer.to(dtype)
     return scatter_weights(model, norm)
 

@@ -130,7 +130,7 @@ def test_quick_commands_import_nothing_heavy(line):
     ("line", "message"),
     [
         ("train --data missing.tsv", "missing.tsv: No such file"),
-        ("train --data ''", "--data is empty"),
+        ("train --data ''", "the name of the data is empty"),
         ("train --data bad.txt", "bad.txt, line 2"),
         ("train --aggregator median", "choose from 'max', 'mean', 'min'"),
         ("train --regularizer wd", "unknown regularizer 'wd'"),

@@ -41,7 +41,7 @@ def untrained_trainer(data, **options):
 
 def test_a_step_of_the_paper_recipe_is_the_transcriptions(graph, monkeypatch):
     trainer = untrained_trainer(graph, recipe="hyper2-paper")
-    scorer, sample, samples = trainer.model.scorer, trainer.sampler.sample, []
+    scorer, sample, samples = trainer.model.scorer, trainer.objective.sampler.sample, []
     oracle = from_hyper2(scorer, "min", "add")
 
     def spy(queries, frequency):
@@ -59,7 +59,7 @@ def test_a_step_of_the_paper_recipe_is_the_transcriptions(graph, monkeypatch):
             samples.append(torch.stack(columns, 1)[None])
         return candidates
 
-    monkeypatch.setattr(trainer.sampler, "sample", spy)
+    monkeypatch.setattr(trainer.objective.sampler, "sample", spy)
     torch.manual_seed(0)
     loss = trainer.step(next(trainer.curriculum.epoch()))
     assert [each.shape[1] for each in samples] == [101] * 128
@@ -97,7 +97,7 @@ def test_the_paper_recipe_corrupts_one_slot_of_each_fact_uniformly(tmp_path):
 def test_the_default_recipe_trains_every_slot_at_any_arity(tmp_path, reciprocal):
     statements = random_statements(300, entities=900, widths=(0, 1, 3, 9, 70))
     trainer = untrained_trainer(write_splits(tmp_path, train=statements), reciprocal=reciprocal)
-    train = trainer.sampler.train
+    train = trainer.objective.sampler.train
     ends = {"tail": 2 * len(train)} if reciprocal else {"head": len(train), "tail": len(train)}
     assert epoch_slots(trainer) == {
         **ends,

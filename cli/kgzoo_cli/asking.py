@@ -26,12 +26,17 @@ from kgzoo_cli.output import echo_evaluation, echo_frame, echo_json
     "--by", type=click.Choice(["arity", "relation"]), multiple=True, help="Add a breakdown."
 )
 @click.option(
+    "--control/--no-control",
+    default=True,
+    help="On two domains: also rank by counting.  [default: yes]",
+)
+@click.option(
     "--memory-mb", default=kgzoo.DEFAULT_MEMORY_MB, show_default=True, help="Memory for scores."
 )
 @device_flag
 @json_flag
 def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **options: Any) -> None:
-    """Rank the answers of a split among all candidates."""
+    """Rank the answers of a split among their rivals."""
     result = kgzoo.load(run, device=device).evaluate(**options)
     if as_json:
         echo_json(result.to_dict())
@@ -52,6 +57,13 @@ def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **option
     help="May be repeated. In tuples a role is a position: 3, 4, ...",
 )
 @click.option("--top", default=10, show_default=True, help="How many answers.")
+@click.option(
+    "--among",
+    type=click.Choice(kgzoo.AMONG),
+    default="all",
+    show_default=True,
+    help="On two domains: where the answers come from; other is the graph that the question is not in.",
+)
 @click.option("--include-known", is_flag=True, help="Also list training and validation facts.")
 @device_flag
 @json_flag
@@ -62,10 +74,8 @@ def predict(
     loaded = kgzoo.load(run, device=device)
     pairs = [_role_and_value(text, loaded.dataset.vocabulary.roles) for text in qualifiers]
     answers = loaded.predict(qualifiers=pairs, **question)
-    if as_json:
-        echo_json(answers.to_dict("records"))
-    else:
-        echo_frame(answers if question["include_known"] else answers.drop(columns="known"))
+    shown = answers if as_json or question["include_known"] else answers.drop(columns="known")
+    echo_frame(shown, as_json)
 
 
 @click.command(cls=ReadingCommand)

@@ -9,7 +9,9 @@ import click
 
 import kgzoo
 from kgzoo_cli.asking import evaluate, predict, score
-from kgzoo_cli.listing import data, plugins
+from kgzoo_cli.crossing import links, matches
+from kgzoo_cli.data import data
+from kgzoo_cli.listing import plugins
 from kgzoo_cli.output import printable
 from kgzoo_cli.training import train
 
@@ -38,7 +40,7 @@ _NOTES = _Notes()
 
 @click.group(
     cls=_Commands,
-    commands=[train, evaluate, predict, score, data, plugins],
+    commands=[train, evaluate, predict, score, links, matches, data, plugins],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="kgzoo", prog_name="kgzoo")

@@ -1,6 +1,7 @@
 """Results as text."""
 
 import json
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -38,24 +39,37 @@ def echo_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     click.echo("\n".join(aligned))
 
 
-def echo_frame(frame: "pd.DataFrame") -> None:
-    echo_table(list(frame.columns), frame.itertuples(index=False))
+def echo_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
+    if as_json:
+        echo_json(frame.to_dict("records"))
+    else:
+        echo_table(list(frame.columns), frame.itertuples(index=False))
 
 
 def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
     protocol = result.protocol
+    rivals = "all" if protocol["candidates"] == "all" else "one domain's"
     click.echo(
-        f"Ranks on the {protocol['split']} split of {printable(protocol['data'])}, among all "
+        f"Ranks on the {protocol['split']} split of {printable(protocol['data'])}, among {rivals} "
         f"candidates, under the {protocol['filter']!r} filter ({result.ranking_seconds:.1f} s)"
     )
     for table in result.metrics, *(getattr(result, f"by_{name}") for name in by):
         click.echo()
-        echo_frame(table.assign(mr=table["mr"].round().astype(int)).reset_index())
+        _echo_metrics(table)
+    if result.control:
+        click.echo("\nThe control, which counts relation slots and is not trained:\n")
+        _echo_metrics(result.control.metrics)
+    if result.roc_auc.keys() == {"intra"}:
+        click.echo("\nNone of these facts is a link between the domains, so those are unmeasured.")
     if unseen := result.facts_with_unseen_entities:
         click.echo(f"\n{unseen:,} of these facts have an entity that training never saw.")
 
 
+def _echo_metrics(table: "pd.DataFrame") -> None:
+    echo_frame(table.assign(mr=table["mr"].round().astype(int)).reset_index())
+
+
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return "" if math.isnan(value) else f"{value:.3f}"
     return f"{value:,}" if isinstance(value, int) else printable(str(value))

@@ -10,23 +10,31 @@ import kgzoo
 from kgzoo_cli.flags import TrainingCommand, device_flag
 from kgzoo_cli.output import echo_evaluation, printable
 
+_GRAPH_FLAGS = "domain1", "domain2", "alignment"
+
 
 @click.command(cls=TrainingCommand)
 @click.option(
     "--data",
     metavar="SOURCE",
-    help="A file, or a folder of train/valid/test files.  [default: a synthetic demo graph]",
+    help="A file, or a folder of train/valid/test files or of two domains.  "
+    "[default: a synthetic demo graph]",
 )
+@click.option("--domain1", metavar="FILE", help="In place of --data: the first of two graphs.")
+@click.option("--domain2", metavar="FILE", help="The second graph, with the same relations.")
+@click.option("--alignment", metavar="FILE", help="Pairs of labels that are one entity in the two.")
 @click.option("--out", metavar="RUN", help="Folder for the run.  [default: a new one under runs/]")
 @click.option("--overwrite", is_flag=True, help="Replace the run at --out.")
 @click.option("--config", metavar="FILE", help="TOML file of options; flags override it.")
 @device_flag
 def train(data: str | None, out: str | None, **options: Any) -> None:
     """Train a model, save it and print its head and tail metrics."""
-    if data == "":  # an unset shell variable, which must not mean the current folder
-        raise kgzoo.KgzooError("--data is empty; name a file or folder")
-    name = "demo" if data is None else Path(data).absolute().stem.strip(".") or "run"
-    run = kgzoo.train(data, out=out or kgzoo.free_name(Path("runs", name)), **options)
+    graphs = {name: path for name in _GRAPH_FLAGS if (path := options.pop(name)) is not None}
+    if graphs and (data is not None or not graphs.keys() >= {"domain1", "domain2"}):
+        raise kgzoo.KgzooError("give either --data, or both --domain1 and --domain2")
+    source = graphs.get("domain1", data)
+    name = "demo" if source is None else Path(source).absolute().stem.strip(".") or "run"
+    run = kgzoo.train(graphs or data, out=out or kgzoo.free_name(Path("runs", name)), **options)
     click.echo(f"Saved the weights of epoch {run.history.kept_epoch} at {run.path}\n", err=True)
 
     held_out = [split for split in ("test", "valid") if split in run.dataset.splits]
@@ -38,7 +46,10 @@ def train(data: str | None, out: str | None, **options: Any) -> None:
 
 
 def _example(run: "kgzoo.Run", split: str) -> str:
-    """A `predict` command for the tail of one fact, a qualified one if there is any."""
+    """A `predict` command for the tail of one fact, a qualified one if there is any; for two
+    domains, the `links` command."""
+    if run.dataset.domains:
+        return shlex.join(["kgzoo", "links", str(run.path)])
     facts = run.dataset.splits[split]
     ((head, relation, _, *pairs),) = run.dataset.vocabulary.decode(
         facts[facts.widths.clamp(max=1).argmax()[None]]

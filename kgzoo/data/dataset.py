@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.vocabulary import Vocabulary
 
@@ -18,6 +19,8 @@ class Dataset:
     vocabulary: Vocabulary
     splits: Mapping[str, FactTable]
     positional_roles: bool = False
+    domains: Domains | None = None
+    """Set if the data is two graphs. Train then has the facts of both."""
 
     def facts(self, *splits: str) -> FactTable:
         """The facts of those of the named splits that exist."""
@@ -35,6 +38,9 @@ class Dataset:
             digest.update(name.encode())
             for tensor in facts.tensors().values():
                 digest.update(tensor.numpy().tobytes())
+        if self.domains:
+            digest.update(self.domains.membership.numpy().tobytes())
+            digest.update(json.dumps(self.vocabulary.entities.aliases).encode())
         return digest.hexdigest()
 
     def stats(self) -> dict[str, Any]:
@@ -51,4 +57,5 @@ class Dataset:
                 name: {str(width + 2): len(rows) for width, rows in facts.by_width()}
                 for name, facts in self.splits.items()
             },
+            **({"domains": self.domains.stats()} if self.domains else {}),
         }

@@ -21,10 +21,7 @@ def frame_statements(frame: pd.DataFrame) -> Iterator[Statement]:
     if len(roles) > MAX_QUALIFIERS:
         raise KgzooError(f"a DataFrame of facts may have at most {MAX_QUALIFIERS} role columns")
     main = [names.index(name) for name in _MAIN]
-    # A gap turns a column of integers into floats; 1990 must not become "1990.0".
-    text = frame.convert_dtypes().astype("string").fillna("")
-    for index, row in zip(frame.index, text.to_numpy().tolist(), strict=True):
-        cells = [cell.strip() for cell in row]
+    for index, cells in zip(frame.index, _text_rows(frame), strict=True):
         statement = [cells[column] for column in main]
         if "" in statement:
             raise KgzooError(f"row {index} of the DataFrame has no {_MAIN[statement.index('')]}")
@@ -32,3 +29,15 @@ def frame_statements(frame: pd.DataFrame) -> Iterator[Statement]:
             if cells[column]:
                 statement += role, cells[column]
         yield statement
+
+
+def frame_pairs(frame: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    if len(frame.columns) != 2:
+        raise KgzooError(f"an alignment needs two columns, not {list(frame.columns)}")
+    return ((first, second) for first, second in _text_rows(frame))
+
+
+def _text_rows(frame: pd.DataFrame) -> Iterator[list[str]]:
+    # A gap turns a column of integers into floats; 1990 must not become "1990.0".
+    text = frame.convert_dtypes().astype("string").fillna("")
+    return ([cell.strip() for cell in row] for row in text.to_numpy().tolist())

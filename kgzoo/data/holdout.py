@@ -41,10 +41,14 @@ def _spare_rows(facts: FactTable, seed: int) -> torch.Tensor:
     """Rows in random order, less the last one in that order for each entity and relation."""
     generator = torch.Generator().manual_seed(seed)
     order = torch.randperm(len(facts), generator=generator, device=facts.device)
-    place = order.argsort()
-    spare = torch.ones_like(order, dtype=torch.bool)
-    rows, entities = facts.entity_mentions()
-    for places, ids in (place[rows], entities), (place, facts.triples[:, RELATION]):
-        last = ids.new_zeros(int(ids.max()) + 1).scatter_reduce_(0, ids, places, "amax")
-        spare[last[ids]] = False
-    return order[spare]
+    return order[~last_of_each(facts[order])]
+
+
+def last_of_each(facts: FactTable) -> torch.Tensor:
+    """Whether each fact is the last to mention one of its entities, or its relation."""
+    is_last = torch.zeros_like(facts.widths, dtype=torch.bool)
+    relations = torch.arange(len(facts), device=facts.device), facts.triples[:, RELATION]
+    for rows, ids in facts.entity_mentions(), relations:
+        last = ids.new_zeros(int(ids.max()) + 1).scatter_reduce_(0, ids, rows, "amax")
+        is_last[last[ids]] = True
+    return is_last

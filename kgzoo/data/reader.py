@@ -11,6 +11,10 @@ Statement = Sequence[str]
 MAX_QUALIFIERS = 256
 
 
+def entity_places(statement: Statement) -> list[int]:
+    return [0, *range(2, len(statement), 2)]
+
+
 class Reader(ABC):
     """Turns a file into statements. Bad input raises `KgzooError` with the file, line and cause."""
 
@@ -22,3 +26,7 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, path: Path) -> Iterable[Statement]: ...
+
+    def read_pairs(self, path: Path) -> Iterable[tuple[str, str]]:
+        """An alignment's pairs of labels: by default the ends of facts such as `a sameAs b`."""
+        return [(statement[0], statement[2]) for statement in self.read(path)]

@@ -19,10 +19,13 @@ class Labels(dict[str, int]):
         self.what = what
         self.frozen = False
         self.names: list[str] = []
+        self.aliases: dict[str, str] = {}  # further labels, each with the one that it stands for
 
     def __missing__(self, label: str) -> int:
+        if label in self.aliases:
+            return self[self.aliases[label]]
         if self.frozen:
-            raise unknown(self.what, label, self)
+            raise unknown(self.what, label, [*self, *self.aliases])
         self[label] = len(self.names)
         self.names.append(label)
         return len(self.names) - 1

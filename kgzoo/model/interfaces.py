@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
+from kgzoo.data.domains import Domains
+from kgzoo.data.fact_table import FactTable
 from kgzoo.data.vocabulary import Sizes
 from kgzoo.model.facts import Facts, Qualifiers
 from kgzoo.model.table import Table
@@ -57,6 +59,11 @@ class Blueprint:
     sizes: Sizes
     dim: int
     aggregator: Aggregator
+    base_relations: int
+    """The number of relations without reciprocals."""
+    train: FactTable
+    """The training facts, without reciprocals, on the model's device."""
+    domains: Domains | None
 
 
 class Scorer(nn.Module, ABC):
@@ -64,7 +71,24 @@ class Scorer(nn.Module, ABC):
 
     entities: Table
     """The entities' vectors, which domain regularizers act on."""
+    reads_qualifiers: ClassVar[bool] = True
+    """If not, training on facts with qualifiers is refused."""
+    traceable: ClassVar[bool] = True
+    """False if shapes inside `score` depend on the ids' values, so that it cannot be compiled."""
 
     @abstractmethod
     def score(self, facts: Facts) -> Tensor:
         """Plausibility, higher being better, broadcastable to `[B, C]`."""
+
+
+class GraphScorer(Scorer):
+    """A scorer that computes entities' vectors from the facts around them.
+
+    The trainer never lets it `read` the facts that a step is about to predict.
+    """
+
+    traceable = False
+
+    @abstractmethod
+    def read(self, facts: FactTable) -> None:
+        """Computes what `score` needs. Gradients flow through it in training."""

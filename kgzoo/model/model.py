@@ -1,14 +1,15 @@
 """A scorer under the core's handling of reciprocal relations."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
+from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.vocabulary import Sizes
 from kgzoo.model.facts import Facts
-from kgzoo.model.interfaces import Blueprint, Scorer
+from kgzoo.model.interfaces import Blueprint, GraphScorer, Scorer
 from kgzoo.model.queries import Queries
 from kgzoo.registry.settings import Settings
 
@@ -16,13 +17,28 @@ from kgzoo.registry.settings import Settings
 class Model:
     """The reciprocal of relation `r` has the id `r + sizes.relations`, which users never see."""
 
-    def __init__(self, settings: Settings, sizes: Sizes, device: torch.device) -> None:
-        self.sizes = sizes
+    def __init__(self, settings: Settings, dataset: Dataset, device: torch.device) -> None:
+        self.sizes = sizes = dataset.vocabulary.sizes
         self.device = device
+        self.train = dataset.splits["train"].to(device)
+        self.domains = dataset.domains and dataset.domains.to(device)
         self.dim, self.reciprocal = settings.train.dim, settings.train.reciprocal
         self.scorer_sizes = replace(sizes, relations=sizes.relations * (1 + self.reciprocal))
-        blueprint = Blueprint(self.scorer_sizes, self.dim, settings.create("aggregator", self.dim))
+        aggregator = settings.create("aggregator", self.dim)
+        blueprint = Blueprint(
+            self.scorer_sizes, self.dim, aggregator, sizes.relations, self.train, self.domains
+        )
         self.scorer: Scorer = settings.create("scorer", blueprint).to(device).eval()
+
+    def load(self, weights: Mapping[str, Tensor]) -> None:
+        self.scorer.load_state_dict(weights)
+        self.refresh()
+
+    @torch.no_grad()
+    def refresh(self) -> None:
+        """Readies the scorer for questions, after its weights have changed."""
+        if isinstance(self.scorer, GraphScorer):
+            self.scorer.read(self.train)
 
     def population(self, slot: str) -> int:
         """How many candidates there are for a slot."""

@@ -16,12 +16,14 @@ class Queries:
 
     slot: str
     facts: Facts
+    pool: Tensor | None = None
+    """The ascending ids that are fair rivals, such as one domain's; None is all."""
 
     def __len__(self) -> int:
         return len(self.facts.head)
 
     def __getitem__(self, rows: slice | Tensor) -> "Queries":
-        return Queries(self.slot, self.facts.map(lambda ids: ids[rows]))
+        return Queries(self.slot, self.facts.map(lambda ids: ids[rows]), self.pool)
 
     @property
     def answers(self) -> Tensor:

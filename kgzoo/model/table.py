@@ -1,6 +1,7 @@
 """Embedding tables whose gradients stay as small as the rows looked up."""
 
 import geoopt
+import torch
 from torch import Tensor, nn
 
 
@@ -31,3 +32,12 @@ class Table(nn.Module):
         """All rows, as points on the manifold."""
         rows = self.weight.detach()
         return rows if self.manifold is None else self.manifold.expmap0(rows)
+
+
+class ComputedTable(Table):
+    """Rows that their scorer computes, and assigns to `weight`. They are not saved."""
+
+    def __init__(self) -> None:
+        super().__init__(torch.empty(0))
+        del self.weight
+        self.register_buffer("weight", None, persistent=False)

@@ -1,6 +1,6 @@
 """Metrics from ranks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,16 @@ class Evaluation:
     protocol: dict[str, Any]
     ranking_seconds: float
     facts_with_unseen_entities: int
+    roc_auc: dict[str, float] = field(default_factory=dict)
+    """For two domains: that of the `inter` and of the `intra` facts."""
+    control: "Evaluation | None" = None
+    """For two domains: the same figures for counting relation slots, with no training."""
 
     @property
     def metrics(self) -> pd.DataFrame:
         """MRR, mean rank, hits and the number of queries, for each group of slots."""
-        return self._summarise()
+        table = self._summarise()
+        return table.assign(roc_auc=pd.Series(self.roc_auc)) if self.roc_auc else table
 
     @property
     def by_arity(self) -> pd.DataFrame:
@@ -44,23 +49,33 @@ class Evaluation:
             "protocol": self.protocol,
             "ranking_seconds": self.ranking_seconds,
             "facts_with_unseen_entities": self.facts_with_unseen_entities,
-            "metrics": self.metrics.to_dict("index"),
+            "metrics": {
+                group: {name: value for name, value in row.items() if pd.notna(value)}
+                for group, row in self.metrics.to_dict("index").items()
+            },
             "by_arity": _nested(self.by_arity),
             "by_relation": _nested(self.by_relation),
+            **({"control": self.control.to_dict()} if self.control else {}),
         }
 
     def _summarise(self, **breakdown: Any) -> pd.DataFrame:
         rank = self.ranks["rank"]
         hits = {f"hits@{k}": rank <= k for k in (1, 3, 10)}
         values = pd.DataFrame({"mrr": 1 / rank, "mr": rank, **hits, **breakdown})
-        members = [
-            values[self.ranks["slot"].isin(slots)].assign(group=group)
-            for group, slots in _GROUPS.items()
-            if slots <= set(self.protocol["slots"])
-        ]
-        stacked = pd.concat(members).astype({"group": pd.CategoricalDtype(list(_GROUPS))})
+        groups = self._groups()
+        stacked = pd.concat([values[rows].assign(group=group) for group, rows in groups.items()])
+        stacked = stacked.astype({"group": pd.CategoricalDtype(list(groups))})
         grouped = stacked.groupby([*breakdown, "group"], observed=True)
         return grouped.mean().assign(queries=grouped.size())
+
+    def _groups(self) -> dict[str, pd.Series]:
+        slot, asked = self.ranks["slot"], set(self.protocol["slots"])
+        if "kind" not in self.ranks:
+            return {group: slot.isin(slots) for group, slots in _GROUPS.items() if slots <= asked}
+        # One figure over both kinds of link would mostly say how many there are of each.
+        ends = slot.isin(_GROUPS["head_tail"])
+        kinds = {kind: ends & (self.ranks["kind"] == kind) for kind in ("inter", "intra")}
+        return kinds | {name: slot == name for name in ("relation", "qualifier")}
 
     def __repr__(self) -> str:
         return f"Evaluation({self.protocol})\n{self.metrics.round(3)}"

@@ -1,6 +1,7 @@
 """Filtered ranks. Scores, filtering and counting all stay on the model's device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import pandas as pd
@@ -38,13 +39,32 @@ def rank_facts(
             for width, same_width in facts.by_width():
                 if slot == "qualifier" and not width:
                     continue
-                rows, queries = every_query(facts, same_width, slot, width)
-                ranks = _rank(model, queries, known, filter, memory_mb, bar.update)
-                columns = {"fact": rows, "relation": facts.triples[rows, RELATION], "rank": ranks}
-                part = pd.DataFrame({name: ids.cpu().numpy() for name, ids in columns.items()})
-                parts.append(part.assign(slot=slot, arity=width + 2))
+                for rows, queries in _by_pool(
+                    model, facts, *every_query(facts, same_width, slot, width)
+                ):
+                    ranks = _rank(model, queries, known, filter, memory_mb, bar.update)
+                    columns = {
+                        "fact": rows,
+                        "relation": facts.triples[rows, RELATION],
+                        "rank": ranks,
+                    }
+                    part = pd.DataFrame({name: ids.cpu().numpy() for name, ids in columns.items()})
+                    parts.append(part.assign(slot=slot, arity=width + 2))
     ranked = pd.concat(parts).sort_values("fact", kind="stable", ignore_index=True)
     return ranked[["fact", "slot", "arity", "relation", "rank"]]
+
+
+def _by_pool(
+    model: Model, facts: FactTable, rows: Tensor, queries: Queries
+) -> Iterator[tuple[Tensor, Queries]]:
+    """The queries, with their rows, in groups that have the same candidates."""
+    if model.domains is None or queries.slot == "relation":
+        yield rows, queries
+        return
+    within = model.domains.of_facts(facts[rows])
+    for mine, pool in model.domains.rival_pools(within, queries.answers[:, 0]):
+        if mine.any():
+            yield rows[mine], replace(queries[mine], pool=pool)
 
 
 def _rank(
@@ -59,11 +79,13 @@ def _rank(
     groups = group_rows(queries.keys())
     questions = queries[first_of_groups(groups)]
     asked, order = groups.sort()
-    answers = queries.answers[order, 0]
-    removed_from, removed = known_answers(questions, known, filter)
-
     workers = worker_count(model.device)
     score = CandidateScorer(model, questions, memory_mb / workers)
+    answers = score.columns[queries.answers[order, 0]]
+    removed_from, removed = known_answers(questions, known, filter)
+    removed = score.columns[removed]
+    removed_from, removed = removed_from[removed >= 0], removed[removed >= 0]
+
     relations = questions.keys()[:, 0].cpu()
     edges = chunk_edges(relations, score.rows)
     asked_parts, removed_parts = _parts(asked, edges), _parts(removed_from, edges)
@@ -74,8 +96,8 @@ def _rank(
         one_relation = bool(relations[first] == relations[end - 1])
         mine, gone = asked_parts[chunk], removed_parts[chunk]
         return count_ranks(
-            lambda ids: score.tiles(questions[first:end], ids, one_relation),
-            score.population,
+            lambda columns: score.tiles(questions[first:end], score.ids[columns], one_relation),
+            len(score.ids),
             asked=(asked[mine] - first, answers[mine]),
             filtered=(removed_from[gone] - first, removed[gone]),
         )

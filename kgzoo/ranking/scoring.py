@@ -7,9 +7,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from kgzoo.data.fact_table import RELATION, FactTable
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
-from kgzoo.model.queries import Queries
+from kgzoo.model.queries import Queries, open_slot
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 # On a CPU, a tile of this many scores and rows stays in cache, yet repays the cost of a call.
@@ -19,6 +20,7 @@ _CPU_ROWS = 256
 # remainder loop, rounds differently there and fails to tie with its equal.
 _ALIGNMENT = 192
 _FLOAT_BYTES = 4
+_NUMBERS_AT_ONCE = 2**22
 
 
 class CandidateScorer:
@@ -28,16 +30,20 @@ class CandidateScorer:
         self, model: Model, queries: Queries, memory_mb: float = DEFAULT_MEMORY_MB
     ) -> None:
         self._model = model
-        self.population = model.population(queries.slot)
+        every_id = torch.arange(model.population(queries.slot), device=model.device)
+        self.ids = every_id if queries.pool is None else queries.pool
+        population = len(self.ids)
+        self.columns = torch.full_like(every_id, -1).index_copy_(0, self.ids, every_id[:population])
+        """Each id's place among the candidates, or -1."""
         quarter = int(memory_mb * 2**20 / _FLOAT_BYTES / 4)
         # At worst a scorer keeps about four vectors for each score.
         self._tile = 3 * quarter // (4 * model.dim)
-        rows = quarter // (2 * self.population)
+        rows = quarter // (2 * population)
         if model.device.type == "cpu":
             # Pooling the open qualifier with others does take a vector for each score.
             shrink = 8 if len(queries.facts.qualifiers) > 1 else 1
             self._tile = min(self._tile, _CPU_TILE // shrink)
-            rows = min(rows, max(_CPU_ROWS // shrink, self._tile // self.population))
+            rows = min(rows, max(_CPU_ROWS // shrink, self._tile // population))
         self.rows = max(1, min(rows, self._tile // _ALIGNMENT))
 
     def tiles(self, queries: Queries, ids: Tensor, one_relation: bool = False) -> Iterator[Tensor]:
@@ -53,6 +59,18 @@ class CandidateScorer:
         for start in range(0, len(ids), width):
             scores = self._model.score(queries, padded[None, start : start + width])
             yield scores[:, : len(ids) - start]
+
+
+@torch.no_grad()
+def score_each(model: Model, facts: FactTable, slot: str) -> Tensor:
+    """Each fact's score as the answer to a question for its head or its tail."""
+    scores = model.scorer.entities.weight.new_empty(len(facts))
+    for width, same_width in facts.by_width():
+        same_width = same_width[facts.triples[same_width, RELATION].argsort()]
+        for rows in same_width.split(max(1, _NUMBERS_AT_ONCE // (model.dim * (width + 2)))):
+            queries = model.orient(open_slot(facts, rows, slot, width))
+            scores[rows] = model.score(queries, queries.answers)[:, 0]
+    return require_finite(scores)
 
 
 def require_finite(scores: Tensor) -> Tensor:

@@ -25,6 +25,8 @@ class Component:
     summary: str
     target: str
     options: type = NoOptions
+    recipe: str | None = None
+    """For a scorer: the recipe that it trains with when the user names none."""
 
     def load(self) -> Any:
         try:

@@ -8,7 +8,9 @@ from kgzoo.registry.options import option
 SLOTS = ("head", "tail", "relation", "qualifier")
 FILTERS = ("fact", "triple", "none")
 SPLITS = ("train", "valid", "test")
+AMONG = ("all", "other", "domain1", "domain2")
 DEFAULT_MEMORY_MB = 1024
+DEFAULT_MATCH_EPSILON = 0.003
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,19 @@ class TrainOptions:
     )
     relation_weight: float = option(1.0, "Weight of the relation slot's loss.", at_least=0)
     qualifier_weight: float = option(0.1, "Weight of the qualifier slots' loss.", at_least=0)
+    l2: float = option(
+        0.0, "Weight of the mean square of the rows that a step touches, by table.", at_least=0
+    )
+    warm_start: float = option(
+        0.0,
+        "Share of the epochs that come before the regularizer and validation begin.",
+        at_least=0,
+        below=1,
+    )
+    start_from: str | None = option(None, "A run on the same data, whose weights are the first.")
+    equal_labels: Literal["same", "different"] = option(
+        "same", "Whether equal labels in two domains are the same entity."
+    )
     valid_size: int | None = option(
         None,
         "Facts held out of train when there is no validation split. By default 5%, at most 1,000.",
@@ -40,6 +55,7 @@ class TrainOptions:
     validate_every: int | None = option(
         None, "Epochs between validations. By default a tenth of the epochs.", at_least=1
     )
+    validate_by: Literal["mrr", "hits@10"] = option("mrr", "The metric that chooses the weights.")
     patience: int = option(
         4, "Stop after this many validations without a gain; 0 never stops early.", at_least=0
     )

@@ -41,9 +41,9 @@ class NoOptions:
 class Option:
     name: str
     type: type
-    choices: tuple[str, ...]
-    default: Any
-    help: str
+    choices: tuple[str, ...] = ()
+    default: Any = 0
+    help: str = ""
     at_least: float = -math.inf
     above: float = -math.inf
     below: float = math.inf

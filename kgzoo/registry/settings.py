@@ -23,7 +23,8 @@ CHOOSERS = {
     "optimizer": "optimizer",
     "regularizer": "regularizer",
 }
-DEFAULT_RECIPE = "default"
+# The recipes for one graph, for two, and for the control that two are measured against.
+DEFAULT_RECIPE, TWO_DOMAIN_RECIPE, CONTROL_RECIPE = "default", "interdomain", "control"
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,13 @@ class Settings:
         return component.load()(fill(component.options, self.values), *arguments)
 
 
-def resolve(given: Mapping[str, Any], config: str | PathLike[str] | None = None) -> Settings:
+def resolve(
+    given: Mapping[str, Any], config: str | PathLike[str] | None = None, two_domains: bool = False
+) -> Settings:
     """Complete, checked settings. A value of None in `given` counts as not given."""
     from_file = _read_config(Path(config)) if config is not None else {}
     user = from_file | {key: value for key, value in given.items() if value is not None}
-    recipe_name = str(user.pop("recipe", DEFAULT_RECIPE))
+    recipe_name = str(user.pop("recipe")) if "recipe" in user else _usual_recipe(user, two_domains)
     recipe = {**_recipe(DEFAULT_RECIPE), **_recipe(recipe_name)}
 
     values: dict[str, Any] = {"recipe": recipe_name}
@@ -72,6 +75,12 @@ def train_options() -> list[tuple[Option, Component | None]]:
         (each, None) for each in describe(TrainOptions)
     ]
     return listed + [(each, part) for part in components() for each in describe(part.options)]
+
+
+def _usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:
+    if "scorer" in user:
+        return find("scorer", str(user["scorer"])).component.recipe or DEFAULT_RECIPE
+    return TWO_DOMAIN_RECIPE if two_domains else DEFAULT_RECIPE
 
 
 def _recipe(name: str) -> Mapping[str, Any]:

@@ -1,36 +1,43 @@
 """Answers by label: the best candidates for a question, and the scores of given facts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 import torch
+from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.domains import BOTH, FIRST, SECOND
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.reader import MAX_QUALIFIERS
+from kgzoo.data.reader import MAX_QUALIFIERS, entity_places
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.ranking.filters import known_answers
-from kgzoo.ranking.scoring import CandidateScorer, require_finite
+from kgzoo.ranking.scoring import CandidateScorer, require_finite, score_each
+from kgzoo.runs.crossing import two_domains
 
 OPEN = "?"
-
-_NUMBERS_AT_ONCE = 2**22
 
 
 @torch.inference_mode()
 def predict(
-    model: Model, dataset: Dataset, statement: Sequence[str], top: int, include_known: bool
+    model: Model,
+    dataset: Dataset,
+    statement: Sequence[str],
+    top: int,
+    include_known: bool,
+    among: str,
 ) -> pd.DataFrame:
-    if top < 1:
-        raise KgzooError(f"--top must be at least 1, not {top}")
     query = _question(dataset.vocabulary, statement, model.device)
-    ids = torch.arange(model.population(query.slot), device=model.device)
-    scores = require_finite(torch.cat(list(CandidateScorer(model, query).tiles(query, ids)), 1)[0])
-    known = torch.zeros_like(scores, dtype=torch.bool)
-    known[known_answers(query, dataset.facts("train", "valid").to(model.device), "fact")[1]] = True
+    if among != "all":
+        query = replace(query, pool=_pool(model, dataset.vocabulary, statement, among))
+    scorer = CandidateScorer(model, query)
+    scores = require_finite(torch.cat(list(scorer.tiles(query, scorer.ids)), 1)[0])
+    answers = known_answers(query, dataset.facts("train", "valid").to(model.device), "fact")[1]
+    known = torch.isin(scorer.ids, answers)
     order = scores.argsort(descending=True, stable=True)
     best = (order if include_known else order[~known[order]])[:top]
     labels = (
@@ -38,30 +45,40 @@ def predict(
     )
     return pd.DataFrame(
         {
-            "label": [labels.names[index] for index in best.tolist()],
+            "label": [labels.names[index] for index in scorer.ids[best].tolist()],
             "score": scores[best].cpu().numpy(),
             "known": known[best].cpu().numpy(),
         }
     )
 
 
-@torch.no_grad()
 def score_facts(model: Model, vocabulary: Vocabulary, facts: FactTable) -> pd.DataFrame:
     on_device = facts.to(model.device)
-    scores = model.scorer.entities.weight.new_empty(2, len(facts))
-    for width, same_width in on_device.by_width():
-        for rows in same_width.split(max(1, _NUMBERS_AT_ONCE // (model.dim * (width + 2)))):
-            for column, slot in zip(scores, ("tail", "head"), strict=True):
-                queries = model.orient(open_slot(on_device, rows, slot, width))
-                column[rows] = model.score(queries, queries.answers)[:, 0]
-    require_finite(scores)
+    score, head_score = (
+        score_each(model, on_device, slot).cpu().numpy() for slot in ("tail", "head")
+    )
     labelled = [
         (*fact[:3], list(zip(fact[3::2], fact[4::2], strict=True)))
         for fact in vocabulary.decode(facts)
     ]
-    score, head_score = scores.cpu().numpy()
     table = pd.DataFrame(labelled, columns=["head", "relation", "tail", "qualifiers"])
     return table.assign(score=score, head_score=head_score)
+
+
+def _pool(model: Model, vocabulary: Vocabulary, statement: Sequence[str], among: str) -> Tensor:
+    domains = two_domains(model, f"--among {among}")
+    if statement[1] == OPEN:
+        raise KgzooError("--among chooses among entities, but the relation is asked for")
+    if among != "other":
+        return domains.members(FIRST if among == "domain1" else SECOND)
+    given = [statement[place] for place in entity_places(statement) if statement[place] != OPEN]
+    sides = {int(domains.membership[vocabulary.entities[label]]) for label in given} - {BOTH}
+    if len(sides) != 1:
+        raise KgzooError(
+            f"{' and '.join(map(repr, given))} cannot tell which domain is the other, being in "
+            "both; use --among domain1 or domain2"
+        )
+    return domains.only(BOTH ^ sides.pop())
 
 
 def _question(vocabulary: Vocabulary, statement: Sequence[str], device: torch.device) -> Queries:

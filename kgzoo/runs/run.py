@@ -1,8 +1,8 @@
 """A trained model with its data and settings."""
 
-import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,31 @@ import pandas as pd
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.reader import Reader
-from kgzoo.data.source import Source, Table, describe_source, find_splits, read_facts
+from kgzoo.data.source import join_splits, read_facts
+from kgzoo.data.tables import ALIGNMENT, DOMAINS, Source, Table, describe_source, find_tables
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.model.device import choose_device
 from kgzoo.model.model import Model
 from kgzoo.ranking.evaluation import Evaluation
 from kgzoo.ranking.ranker import rank_facts
-from kgzoo.registry.core_options import DEFAULT_MEMORY_MB, FILTERS, SLOTS, SPLITS
-from kgzoo.registry.settings import Settings, resolve
+from kgzoo.registry.core_options import (
+    AMONG,
+    DEFAULT_MATCH_EPSILON,
+    DEFAULT_MEMORY_MB,
+    FILTERS,
+    SLOTS,
+    SPLITS,
+)
+from kgzoo.registry.options import Option
+from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve
 from kgzoo.runs import prediction
-from kgzoo.runs.folder import write_folder
-from kgzoo.runs.storage import encode_run, read_run
+from kgzoo.runs.crossing import likeliest_links, likeliest_matches
+from kgzoo.runs.measuring import measure
+from kgzoo.runs.storage import RUN_FOLDER, encode_run, read_run
 from kgzoo.training.trainer import History
+
+_TOP = Option("top", int, at_least=1)
+_EPSILON = Option("epsilon", float, at_least=1e-6)
 
 
 @dataclass(eq=False)
@@ -43,6 +56,7 @@ class Run:
         slots: str | Iterable[str] = SLOTS,
         filter: str = "fact",
         memory_mb: float = DEFAULT_MEMORY_MB,
+        control: bool = True,
         progress: bool = True,
         **reader_options: Any,
     ) -> Evaluation:
@@ -59,22 +73,30 @@ class Run:
         if wanted == ["qualifier"] and not len(facts.qualifiers):
             raise KgzooError(f"the {split} facts have no qualifiers to rank")
 
-        start = time.perf_counter()
-        ranks = rank_facts(self.model, facts, known, wanted, filter, memory_mb, progress)
-        seconds = time.perf_counter() - start
-        labels = self.dataset.vocabulary.relations.names
-        ranks["relation"] = [labels[index] for index in ranks["relation"]]
         protocol = {
             "filter": filter,
             "ties": "mean",
-            "candidates": "all",
+            "candidates": "domain" if self.dataset.domains else "all",
             "split": split,
             "trained_on": "train",
             "slots": wanted,
             "data": self.dataset.name if data is None else describe_source(data),
             "device": str(self.model.device),
         }
-        return Evaluation(ranks, protocol, seconds, self.dataset.count_unseen(facts))
+        rank = partial(
+            rank_facts,
+            facts=facts,
+            known=known,
+            slots=wanted,
+            filter=filter,
+            memory_mb=memory_mb,
+            progress=progress,
+        )
+        result = measure(self.model, self.dataset, facts, rank, protocol)
+        if control and self.dataset.domains:
+            counting = Model(resolve({"recipe": CONTROL_RECIPE}), self.dataset, self.model.device)
+            result = replace(result, control=measure(counting, self.dataset, facts, rank, protocol))
+        return result
 
     def predict(
         self,
@@ -85,8 +107,14 @@ class Run:
         *,
         top: int = 10,
         include_known: bool = False,
+        among: str = "all",
     ) -> pd.DataFrame:
-        """The best labels for the one slot that is "?". Train and valid facts are `known`."""
+        """The best labels for the one slot that is "?". Train and valid facts are `known`.
+
+        On two domains, `among` may be "domain1", "domain2", or the "other" than the question's.
+        """
+        if among not in AMONG:
+            raise unknown("--among", among, AMONG)
         pairs = qualifiers.items() if isinstance(qualifiers, Mapping) else qualifiers
         labels = [
             head,
@@ -95,7 +123,22 @@ class Run:
             *(label for role, value in pairs for label in (role, value)),
         ]
         statement = [str(label).strip() for label in labels]
-        return prediction.predict(self.model, self.dataset, statement, top, include_known)
+        return prediction.predict(
+            self.model, self.dataset, statement, _TOP.check(top), include_known, among
+        )
+
+    def links(
+        self, relation: str | None = None, *, top: int = 20, progress: bool = True
+    ) -> pd.DataFrame:
+        """The best-scoring triples between the two domains, other than validation facts."""
+        return likeliest_links(self.model, self.dataset, relation, _TOP.check(top), progress)
+
+    def matches(self, *, top: int = 20, epsilon: float = DEFAULT_MATCH_EPSILON) -> pd.DataFrame:
+        """Entities of domain 1 with their partners under the transport plan, the surest first.
+
+        `epsilon` is the plan's entropy weight, as a share of the mean squared distance.
+        """
+        return likeliest_matches(self.model, self.dataset, _TOP.check(top), _EPSILON.check(epsilon))
 
     def score(self, facts: Table, **reader_options: Any) -> pd.DataFrame:
         """The facts in their order, each with its `score`.
@@ -109,7 +152,7 @@ class Run:
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         files = encode_run(self.settings, self.dataset, self.model, self.history, self.versions)
-        write_folder(Path(path), files, overwrite)
+        RUN_FOLDER.write(Path(path), files, overwrite)
         self.path = Path(path)
 
     def _reader(self, options: Mapping[str, Any]) -> Reader:
@@ -123,16 +166,20 @@ class Run:
     ) -> tuple[FactTable, FactTable]:
         splits, known = self.dataset.splits, list(self.dataset.splits.values())
         if data is not None:
-            tables = find_splits(data, lone=split).items()
-            splits = {
-                name: read_facts(table, reader, self.dataset.vocabulary) for name, table in tables
-            }
+            # Two domains' own files may have labels that only training could tell apart.
+            own = (ALIGNMENT, *DOMAINS) if self.dataset.domains else (ALIGNMENT,)
+            splits = join_splits(
+                {
+                    name: read_facts(table, reader, self.dataset.vocabulary)
+                    for name, table in find_tables(data, lone=split).items()
+                    if name not in own
+                }
+            )
             known += splits.values()
         if split not in splits:
             owner = "the run" if data is None else describe_source(data)
-            raise KgzooError(
-                f"{owner} has no {split} split, only {' and '.join(splits)}; see --split and --data"
-            )
+            others = f", only {' and '.join(splits)}" if splits else ""
+            raise KgzooError(f"{owner} has no {split} split{others}; see --split and --data")
         return splits[split], FactTable.concat(known)
 
 

@@ -11,16 +11,24 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
+from kgzoo.data.folder import FolderKind
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.registry.discovery import find
 from kgzoo.registry.settings import CHOOSERS, Settings
-from kgzoo.runs.folder import FACTS, MANIFEST, VOCABULARY, WEIGHTS
 from kgzoo.training.trainer import History
 
-FORMAT_VERSION = 1
+# Format 1 is format 2 without domains and aliases.
+FORMAT_VERSION = 2
+
+MANIFEST = "run.json"
+VOCABULARY = "vocabulary.json"
+WEIGHTS = "weights.safetensors"
+FACTS = "facts.safetensors"
+RUN_FOLDER = FolderKind("a run", (MANIFEST, VOCABULARY, WEIGHTS, FACTS))
 
 Parts = tuple[Settings, Dataset, Model, History, dict[str, str]]
 
@@ -53,9 +61,12 @@ def encode_run(
         for split, table in dataset.splits.items()
         for name, tensor in table.tensors().items()
     }
+    if dataset.domains:
+        facts["domains"] = dataset.domains.membership
+    words = dataset.vocabulary
     return {
         MANIFEST: json.dumps(manifest, indent=1).encode(),
-        VOCABULARY: json.dumps(dataset.vocabulary.names()).encode(),
+        VOCABULARY: json.dumps(words.names() | {"aliases": words.entities.aliases}).encode(),
         WEIGHTS: _encode_tensors(model.scorer.state_dict()),
         FACTS: _encode_tensors(facts),
     }
@@ -66,12 +77,12 @@ def read_run(path: Path, device: torch.device) -> Parts:
         raise KgzooError(f"{path} is not a saved run: it has no {MANIFEST}")
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
-        if (version := manifest["format_version"]) != FORMAT_VERSION:
+        if (version := manifest["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise KgzooError(f"{path} has run format {version}, which needs a newer kgzoo")
         settings, dataset = Settings(manifest["settings"]), _read_dataset(path, manifest["data"])
         with torch.random.fork_rng(devices=[]):
-            model = Model(settings, dataset.vocabulary.sizes, device)
-        model.scorer.load_state_dict(safetensors.torch.load_file(path / WEIGHTS))
+            model = Model(settings, dataset, device)
+        model.load(safetensors.torch.load_file(path / WEIGHTS))
         return settings, dataset, model, History(**manifest["history"]), manifest["versions"]
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise KgzooError(f"the run {path} is damaged: {type(error).__name__}: {error}") from error
@@ -85,8 +96,11 @@ def _read_dataset(path: Path, saved: dict[str, Any]) -> Dataset:
         )
         for split in saved["splits"]
     }
-    vocabulary = Vocabulary.from_names(json.loads((path / VOCABULARY).read_bytes()))
-    dataset = Dataset(saved["name"], vocabulary, splits, saved["positional_roles"])
+    names = json.loads((path / VOCABULARY).read_bytes())
+    vocabulary = Vocabulary.from_names(names)
+    vocabulary.entities.aliases = names.get("aliases", {})
+    domains = Domains(facts["domains"]) if "domains" in facts else None
+    dataset = Dataset(saved["name"], vocabulary, splits, saved["positional_roles"], domains)
     if dataset.fingerprint() != saved["fingerprint"]:
         raise ValueError("its vocabulary or facts differ from those it was saved with")
     return dataset

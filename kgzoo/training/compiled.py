@@ -4,6 +4,7 @@ With per-fact negatives a step is a thousand small operations, and most of its t
 dispatching them. With shared negatives it is arithmetic, and compiling gains nothing.
 """
 
+import itertools
 import logging
 from collections.abc import Callable, Hashable, Sequence
 
@@ -32,7 +33,10 @@ class CompiledDifferentiator:
         self._graph: Callable[[list[Tensor]], Gradients] | None = None
 
     def of_lessons(self, lessons: Sequence[Lesson]) -> list[Gradients]:
-        by_shape = {_shape(lesson): lesson for lesson in lessons}
+        by_shape: dict[Hashable, Lesson] = {}
+        for lesson in lessons:  # two domains give two lessons of each shape
+            keys = ((_shape(lesson), nth) for nth in itertools.count())
+            by_shape[next(key for key in keys if key not in by_shape)] = lesson
         if len(self._watched) < WATCHED_STEPS:
             self._watch(by_shape)
         if self._graph is None or not self._capacity.keys() <= by_shape.keys():

@@ -1,13 +1,14 @@
 """Which queries each step trains on."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor
 
+from kgzoo.data.domains import BOTH, FIRST, SECOND
 from kgzoo.data.fact_table import FactTable
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
@@ -15,6 +16,9 @@ from kgzoo.registry.core_options import SLOTS, TrainOptions
 
 # Facts are scored together, padded, only within these bands of qualifier counts.
 _BAND_EDGES = (0, 5, 17, 65)
+
+# Masks of facts and of entities: when such a fact asks for such an entity, the rest are its rivals.
+Pools = list[tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -30,35 +34,61 @@ class Task:
 class Batch:
     triples: Tensor
     tasks: list[Task]
+    visible: FactTable | None = None
+    """The facts that a `GraphScorer` may read in this step."""
 
 
 class Curriculum:
     """An epoch is one shuffled pass over the training facts and their reciprocals."""
 
-    def __init__(
-        self, model: Model, train: FactTable, options: TrainOptions, batch_size: int
-    ) -> None:
+    def __init__(self, model: Model, options: TrainOptions, batch_size: int) -> None:
         self.model, self.options, self.batch_size = model, options, batch_size
-        self.facts = model.with_reciprocals(train)
-        self.forward_facts = len(train)
+        self.facts = model.with_reciprocals(model.train)
+        self.forward_facts = len(model.train)
         self.steps = math.ceil(len(self.facts) / batch_size)
 
     def epoch(self) -> Iterator[Batch]:
-        device = self.facts.device
-        order = torch.randperm(len(self.facts), device=device)
-        edges = torch.arange(self.steps + 1, device=device) * self.batch_size
+        order = torch.randperm(len(self.facts), device=self.facts.device)
+        return self._batches(order.split(self.batch_size), self._domain_pools())
+
+    def _batches(self, steps: Sequence[Tensor], pools: Pools) -> Iterator[Batch]:
+        """A batch for each of `steps`, which are rows of the facts."""
+        order, sizes = torch.cat(list(steps)), list(map(len, steps))
+        edges = order.new_tensor([0, *accumulate(sizes)])
         # The whole epoch's queries are built at once, so that a step only slices them.
         plans = [
             (task, torch.searchsorted(places, edges).tolist())
-            for task, places in self._tasks(order)
+            for whole, places in self._tasks(order)
+            for task, places in self._by_pool(whole, places, order, pools)
         ]
-        for step, triples in enumerate(self.facts.triples[order].split(self.batch_size)):
+        for step, triples in enumerate(self.facts.triples[order].split(sizes)):
             tasks = [
                 Task(task.queries[bounds[step] : bounds[step + 1]], task.frequency, task.weight)
                 for task, bounds in plans
                 if bounds[step] < bounds[step + 1]
             ]
             yield Batch(triples, tasks)
+
+    def _domain_pools(self) -> Pools:
+        """A fact between shared entities trains in one domain, drawn anew in each epoch."""
+        if (domains := self.model.domains) is None:
+            return []
+        within = domains.of_facts(self.facts)
+        within = within.where(within != BOTH, torch.randint_like(within, FIRST, BOTH))
+        return [(within == domain, domains.membership & domain != 0) for domain in (FIRST, SECOND)]
+
+    def _by_pool(
+        self, task: Task, places: Tensor, order: Tensor, pools: Pools
+    ) -> Iterator[tuple[Task, Tensor]]:
+        queries = task.queries
+        if not pools or queries.slot == "relation":
+            yield task, places
+            return
+        for facts, entities in pools:
+            mine = (facts[order[places]] & entities[queries.answers[:, 0]]).nonzero()[:, 0]
+            if len(mine) and len(pool := entities.nonzero()[:, 0]) > 1:
+                pooled = replace(queries[mine], pool=pool)
+                yield _task(pooled, len(task.frequency), task.weight), places[mine]
 
     def _tasks(self, order: Tensor) -> Iterator[tuple[Task, Tensor]]:
         """The epoch's tasks, each with its queries' places in `order`."""
@@ -68,9 +98,9 @@ class Curriculum:
             "relation": self.options.relation_weight,
             "qualifier": self.options.qualifier_weight,
         }
-        for slot, chosen in self._slots(order, widths).items():
-            weight, population = weights.get(slot, 1.0), self._population(slot)
-            if not weight or population < 2:
+        trained = {slot: weight for slot in SLOTS if (weight := weights.get(slot, 1.0))}
+        for slot, chosen in self._slots(order, widths, list(trained)).items():
+            if slot not in trained or (population := self._population(slot)) < 2:
                 continue
             for low, high in pairwise([*self._band_edges(slot), torch.inf]):
                 band = (widths >= low) & (widths < high)
@@ -78,14 +108,14 @@ class Curriculum:
                 if len(places):
                     width = int(widths[band].max())
                     queries = open_slot(self.facts, order[places], slot, width, position[places])
-                    counts = queries.answers[:, 0].bincount(minlength=population)
-                    yield Task(queries, counts / len(places), weight), places
+                    yield _task(queries, population, trained[slot]), places
 
-    def _slots(self, order: Tensor, widths: Tensor) -> dict[str, Tensor]:
+    def _slots(self, order: Tensor, widths: Tensor, trained: list[str]) -> dict[str, Tensor]:
         """For each slot, which facts train it."""
         if self.options.corrupt == "one":
-            drawn = _draw_below(3 + widths).clamp(max=SLOTS.index("qualifier"))
-            return {slot: drawn == index for index, slot in enumerate(SLOTS)}
+            main = len(trained) - ("qualifier" in trained)
+            drawn = _draw_below(main + widths * ("qualifier" in trained)).clamp(max=main)
+            return {slot: drawn == index for index, slot in enumerate(trained)}
         # Reciprocals are only ever asked for their tails.
         forward = order < self.forward_facts
         return {
@@ -105,6 +135,11 @@ class Curriculum:
         if self.options.corrupt == "one" or slot == "relation":
             return list(_BAND_EDGES)
         return sorted([*_BAND_EDGES, 2 if slot == "qualifier" else 1])
+
+
+def _task(queries: Queries, population: int, weight: float) -> Task:
+    counts = queries.answers[:, 0].bincount(minlength=population)
+    return Task(queries, counts / len(queries), weight)
 
 
 def _draw_below(limits: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ class Differentiator:
         self._parameters = learned_parameters(model.scorer)
 
     def of_lessons(self, lessons: Sequence[Lesson]) -> Gradients:
-        return self.of(lambda: torch.stack([self._lesson_loss(each) for each in lessons]).sum())
+        return self.of(lambda: torch.stack([self.loss(each) for each in lessons]).sum())
 
     def of(self, compute: Callable[[], Tensor]) -> Gradients:
         """Differentiates the scalar that `compute` makes from the model."""
@@ -66,7 +66,7 @@ class Differentiator:
                 parts[index].append((ids, gradient.reshape(len(ids), -1)))
         return loss.detach(), {index: _join(each) for index, each in parts.items()}
 
-    def _lesson_loss(self, lesson: Lesson) -> Tensor:
+    def loss(self, lesson: Lesson) -> Tensor:
         scores = self._model.score(lesson.queries, lesson.candidates.ids)
         return (self._loss(scores, lesson.candidates, lesson.queries.slot) * lesson.weight).sum()
 

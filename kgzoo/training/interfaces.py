@@ -1,6 +1,7 @@
 """What samplers, losses, optimisers and domain regularizers must do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
+from kgzoo.model.facts import Facts
+from kgzoo.model.interfaces import Scorer
 from kgzoo.model.queries import Queries
 from kgzoo.model.table import Table
 
@@ -60,6 +63,18 @@ class Loss(ABC):
         """`[B]`: each query's loss, from its `[B, C]` scores for the open `slot`."""
 
 
+class BatchLoss(ABC):
+    """A loss that needs no negatives, in place of a `Loss`."""
+
+    def __init__(self, options: Any, train: FactTable) -> None:
+        self.options = options
+        self.train = train
+
+    @abstractmethod
+    def __call__(self, scorer: Scorer, facts: Facts, share: float) -> Tensor:
+        """The summed loss of a batch's main triples, which are this `share` of an epoch."""
+
+
 class Optimizer(ABC):
     """Updates one parameter, seen as a matrix, and only in the rows that a step touched."""
 
@@ -85,5 +100,5 @@ class DomainRegularizer(ABC):
     def penalty(self, ids: Tensor) -> Tensor:
         """A scalar added to a step's loss. `ids` are the heads and tails in its batch."""
 
-    def end_epoch(self) -> None:  # noqa: B027
-        """Refreshes any state. Called without gradients."""
+    def end_epoch(self) -> Mapping[str, float] | None:  # noqa: B027
+        """Refreshes any state, without gradients. Figures returned go into the run's history."""

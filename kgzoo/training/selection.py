@@ -7,12 +7,14 @@ import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.domains import INTER
 from kgzoo.model.model import Model
 from kgzoo.ranking.ranker import rank_facts
+from kgzoo.registry.core_options import TrainOptions
 
 # Validation ranks at most this many facts, so that it stays a small share of training.
 _MOST_VALIDATED = 2000
-# So few facts cannot tell MRRs this close apart; then the weights that trained longer are kept.
+# So few facts cannot tell figures this close apart; then the weights that trained longer are kept.
 _NOISE = 0.01
 
 
@@ -37,24 +39,32 @@ class RunningMean:
 
 
 class Validator:
-    """Head/tail MRR under the `fact` filter. Test facts are not even part of that filter."""
+    """Ranks heads and tails under the `fact` filter. Test facts are not even part of that filter.
 
-    def __init__(self, dataset: Dataset, patience: int) -> None:
+    On two domains it ranks the inter-domain facts, or the others if there are none.
+    """
+
+    def __init__(self, dataset: Dataset, options: TrainOptions) -> None:
         valid = dataset.splits["valid"]
+        if dataset.domains and (inter := dataset.domains.of_facts(valid) == INTER).any():
+            valid = valid[inter]
         stride = math.ceil(len(valid) / _MOST_VALIDATED)
         self._facts = valid[torch.arange(0, len(valid), stride, device=valid.device)]
         self._known = dataset.facts("train", "valid")
-        self._patience, self._misses, self._best_mrr = patience, 0, -math.inf
+        self._metric, self._patience = options.validate_by, options.patience
+        self._misses, self._record = 0, -math.inf
         self.best: tuple[int, dict[str, Tensor]] | None = None
 
-    def validate(self, model: Model, epoch: int) -> float:
-        ranks = rank_facts(model, self._facts, self._known, ("head", "tail"), "fact")
-        mrr = float((1 / ranks["rank"]).mean())
-        self._misses = 0 if mrr > self._best_mrr else self._misses + 1
-        self._best_mrr = max(mrr, self._best_mrr)
-        if mrr >= self._best_mrr * (1 - _NOISE):
+    def validate(self, model: Model, epoch: int) -> dict[str, float]:
+        model.refresh()
+        ranks = rank_facts(model, self._facts, self._known, ("head", "tail"), "fact")["rank"]
+        figures = {"mrr": float((1 / ranks).mean()), "hits@10": float((ranks <= 10).mean())}
+        figure = figures[self._metric]
+        self._misses = 0 if figure > self._record else self._misses + 1
+        self._record = max(figure, self._record)
+        if figure >= self._record * (1 - _NOISE):
             self.best = epoch, copy.deepcopy(model.scorer.state_dict())
-        return mrr
+        return {f"valid_{name}": value for name, value in figures.items()}
 
     @property
     def exhausted(self) -> bool:

@@ -16,6 +16,7 @@ class Updater:
     """A step's cost follows the rows it touched, not the size of their tables."""
 
     def __init__(self, scorer: nn.Module, settings: Settings) -> None:
+        self._l2 = settings.train.l2
         self._optimizers: list[Optimizer] = []
         for parameter, table in learned_parameters(scorer):
             parameter.data = parameter.data.contiguous()  # so that the matrix is a view of it
@@ -28,10 +29,16 @@ class Updater:
             if parts := [found[index] for _, found in gradients if index in found]:
                 ids, mentions = zip(*parts, strict=True)
                 rows, places = _distinct(torch.cat(ids), len(optimizer.weight))
-                summed = optimizer.weight.new_zeros(len(rows), optimizer.weight.shape[1])
+                summed = self._l2_gradient(optimizer.weight, rows)
                 for place, part in zip(places.split(list(map(len, ids))), mentions, strict=True):
                     summed.index_add_(0, place, part)
                 optimizer.step(rows, summed)
+
+    def _l2_gradient(self, weight: Tensor, rows: Tensor) -> Tensor:
+        if not self._l2:
+            return weight.new_zeros(len(rows), weight.shape[1])
+        touched = weight.index_select(0, rows)
+        return touched.mul_(2 * self._l2 / touched.numel())
 
 
 def _distinct(ids: Tensor, population: int) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""Optimisers that update only the rows touched."""
+"""Optimisers. All but `adam` update only the rows that a step touched."""
 
 from dataclasses import dataclass
 
@@ -20,6 +20,12 @@ class SgdOptions:
 @dataclass(frozen=True)
 class AdamOptions:
     learning_rate: float = option(0.05, _HELP, above=0)
+
+
+@dataclass(frozen=True)
+class DenseAdamOptions:
+    learning_rate: float = option(0.005, _HELP, above=0)
+    weight_decay: float = option(0.0, "This much of each weight joins its gradient.", at_least=0)
 
 
 @hookimpl
@@ -45,5 +51,12 @@ def kgzoo_components() -> list[Component]:
             "Riemannian Adam; plain Adam off a manifold.",
             "kgzoo_optimizers.adam:RiemannianAdam",
             AdamOptions,
+        ),
+        Component(
+            "optimizer",
+            "adam",
+            "PyTorch's Adam, which moves every row in every step.",
+            "kgzoo_optimizers.dense_adam:DenseAdam",
+            DenseAdamOptions,
         ),
     ]

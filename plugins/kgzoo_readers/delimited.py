@@ -1,7 +1,9 @@
 """The cells of a delimited text file, one row to a line."""
 
 import csv
+import gzip
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,14 +18,14 @@ def line_error(path: Path, number: int, cause: str) -> KgzooError:
     return KgzooError(f"{path}, line {number}: {cause}")
 
 
-def read_rows(path: Path, encoding: str) -> Iterator[Row]:
+def read_rows(path: Path, encoding: str, fewest_cells: int = 3) -> Iterator[Row]:
     """The rows that hold anything, without spaces around cells or empty cells at their end."""
     delimiter = None
     for number, line in enumerate(_read_lines(path, encoding), 1):
         if not line or line.isspace():
             continue
         try:
-            delimiter = delimiter or _delimiter(line)
+            delimiter = delimiter or _delimiter(line, fewest_cells)
             cells = list(map(str.strip, _split(line, delimiter)))
         except (ValueError, csv.Error) as error:
             raise line_error(path, number, str(error)) from None
@@ -41,7 +43,12 @@ def without_empty_end(cells: list[str]) -> list[str]:
 def _read_lines(path: Path, encoding: str) -> list[str]:
     advice = "save the file as UTF-8, or name its encoding, as in --encoding cp1252 or utf-16"
     try:
-        text = path.read_text(encoding).removeprefix("\ufeff")
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(
+            path, "rt", encoding=encoding
+        ) as file:
+            text: str = file.read().removeprefix("\ufeff")
+    except (EOFError, zlib.error) as error:
+        raise KgzooError(f"{path}: damaged gzip file: {error}") from None
     except LookupError:
         raise KgzooError(f"unknown encoding {encoding!r}") from None
     except UnicodeError as error:
@@ -52,14 +59,15 @@ def _read_lines(path: Path, encoding: str) -> list[str]:
     return text.split("\n")
 
 
-def _delimiter(line: str) -> str:
+def _delimiter(line: str, fewest_cells: int) -> str:
     if "\t" in line.strip():
         return "\t"
     bare = _QUOTED.sub("", line)
-    enough = [mark for mark in ",;" if bare.count(mark) >= 2]
+    enough = [mark for mark in ",;" if bare.count(mark) >= fewest_cells - 1]
     if not enough:
         raise ValueError(
-            f"expected three or more cells between tabs, commas or semicolons, found {line[:60]!r}"
+            f"expected {fewest_cells} or more cells between tabs, commas or semicolons, "
+            f"found {line[:60]!r}"
         )
     if len(enough) > 1:
         raise ValueError(

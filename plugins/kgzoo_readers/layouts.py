@@ -13,7 +13,17 @@ _VALUE = re.compile(r"(qualifier|qual|q)?\d*(value|val|entity|node|arg|e|v|a)?\d
 _INSTANCE = re.compile(r"instance\d+")
 
 
-class Statements(Reader):
+class _Delimited(Reader):
+    def read_pairs(self, path: Path) -> Iterator[tuple[str, str]]:
+        rows = list(read_rows(path, self.options.encoding, fewest_cells=2))
+        for number, cells in rows:
+            if len(cells) != 2 or "" in cells:
+                cause = f"expected a label from each domain, found {cells}"
+                raise line_error(path, number, cause)
+            yield cells[0], cells[1]
+
+
+class Statements(_Delimited):
     def read(self, path: Path) -> Iterator[Statement]:
         rows = apply_header(
             path,
@@ -33,7 +43,7 @@ class Statements(Reader):
             yield cells
 
 
-class Tuples(Reader):
+class Tuples(_Delimited):
     """The first two entities are head and tail; a later one's role is its position, from 3."""
 
     positional_roles = True

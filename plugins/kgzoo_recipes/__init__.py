@@ -34,6 +34,53 @@ HYPER2_PAPER = {
     "patience": 5,
 }
 
+RESCAL = {
+    "scorer": "rescal",
+    "dim": 100,
+    "relation_weight": 0.0,
+    "learning_rate": 0.1,
+    "warm_start": 0.25,
+}
+
+# The paper sums its loss over 500 facts. Here it is their mean, so the two penalties are 1/500 of its.
+INTERDOMAIN_PAPER = {
+    "scorer": "rescal",
+    "dim": 100,
+    "normalize": True,
+    "reciprocal": False,
+    "corrupt": "one",
+    "relation_weight": 0.0,
+    "sampler": "in-domain",
+    "negatives": 1,
+    "loss": "margin",
+    "margin": 1.0,
+    "l2": 1 / 500,
+    "optimizer": "adam",
+    "learning_rate": 0.005,
+    "weight_decay": 1e-5 / 500,
+    "average": 0.0,
+    "batch_size": 500,
+    "epochs": 400,
+    "warm_start": 0.25,
+    "validate_by": "hits@10",
+    "validate_every": 10,
+    "patience": 5,
+}
+
+INTERDOMAIN = {
+    "scorer": "profile",
+    "dim": 64,
+    "reciprocal": False,
+    "loss": "softmax",
+    "label_smoothing": 0.0,
+    "optimizer": "adam",
+    "learning_rate": 0.01,
+    "batch_size": 4096,
+    "epochs": 40,
+}
+
+CONTROL = {"scorer": "counting", "reciprocal": False, "valid_size": 0}
+
 
 @hookimpl
 def kgzoo_components() -> list[Component]:
@@ -49,5 +96,26 @@ def kgzoo_components() -> list[Component]:
             "hyper2-paper",
             "Algorithm 1 of the HYPER² paper, with its settings for JF17K.",
             "kgzoo_recipes:HYPER2_PAPER",
+        ),
+        Component(
+            "recipe", "rescal", "The default recipe, as it suits RESCAL.", "kgzoo_recipes:RESCAL"
+        ),
+        Component(
+            "recipe",
+            "interdomain",
+            "The default on two domains: the profile scorer.",
+            "kgzoo_recipes:INTERDOMAIN",
+        ),
+        Component(
+            "recipe",
+            "interdomain-paper",
+            "RESCAL as in the inter-domain paper; add --regularizer wd or mmd.",
+            "kgzoo_recipes:INTERDOMAIN_PAPER",
+        ),
+        Component(
+            "recipe",
+            "control",
+            "The counting scorer, which evaluate shows beside any run on two domains.",
+            "kgzoo_recipes:CONTROL",
         ),
     ]

@@ -13,6 +13,11 @@ class UniformOptions:
 
 
 @dataclass(frozen=True)
+class InDomainOptions:
+    negatives: int = option(1, _HELP, at_least=1, below=10_000)
+
+
+@dataclass(frozen=True)
 class SharedOptions:
     negatives: int = option(256, _HELP, at_least=1, below=100_000)
 
@@ -30,9 +35,16 @@ def kgzoo_components() -> list[Component]:
         Component(
             "sampler",
             "uniform",
-            "Uniform negatives of its own for each fact.",
+            "Uniform negatives of its own for each fact, from all entities.",
             "kgzoo_samplers.samplers:Uniform",
             UniformOptions,
+        ),
+        Component(
+            "sampler",
+            "in-domain",
+            "Uniform negatives of its own for each fact, from that fact's domain.",
+            "kgzoo_samplers.samplers:InDomain",
+            InDomainOptions,
         ),
         Component(
             "sampler",

@@ -10,18 +10,32 @@ class Uniform(Sampler):
     """Draws with replacement from every id but the answer, which takes the first column."""
 
     def sample(self, queries: Queries, frequency: Tensor) -> Candidates:
-        answers, count, rivals = queries.answers, self.options.negatives, len(frequency) - 1
-        drawn = torch.randint(rivals, (len(queries), count), device=answers.device)
+        return self._draw(queries.answers, len(frequency), frequency)
+
+    def _draw(self, answers: Tensor, population: int, frequency: Tensor) -> Candidates:
+        count, rivals = self.options.negatives, population - 1
+        drawn = torch.randint(rivals, (len(answers), count), device=answers.device)
         ids = torch.cat([answers, drawn + (drawn >= answers)], 1)
         return Candidates(
             ids, torch.zeros_like(answers), frequency.new_full((count + 1,), rivals / count)
         )
 
 
+class InDomain(Uniform):
+    """A negative from the other domain would teach that links between the two are false."""
+
+    def sample(self, queries: Queries, frequency: Tensor) -> Candidates:
+        if queries.pool is None:
+            return super().sample(queries, frequency)
+        pool, places = _pool(queries, frequency)
+        drawn = self._draw(places, len(pool), frequency)
+        return Candidates(pool[drawn.ids], drawn.answer, drawn.weight)
+
+
 class All(Sampler):
     def sample(self, queries: Queries, frequency: Tensor) -> Candidates:
-        ids = torch.arange(len(frequency), device=frequency.device)
-        return Candidates(ids[None], queries.answers, torch.ones_like(frequency))
+        pool, places = _pool(queries, frequency)
+        return Candidates(pool[None], places, frequency.new_ones(len(pool)))
 
 
 class Shared(All):
@@ -32,12 +46,21 @@ class Shared(All):
     """
 
     def sample(self, queries: Queries, frequency: Tensor) -> Candidates:
-        count, population = self.options.negatives, len(frequency)
+        count, pool = self.options.negatives, queries.pool
+        population = len(frequency if pool is None else pool)
         if population <= count + len(queries):
             return super().sample(queries, frequency)
         drawn = torch.randint(population, (count,), device=frequency.device)
+        drawn = drawn if pool is None else pool[drawn]
         ids, columns = torch.cat([queries.answers[:, 0], drawn]).unique(return_inverse=True)
         missed = (1 - frequency[ids].double()) ** (len(queries) - 1) * (1 - 1 / population) ** count
         return Candidates(
             ids[None], columns[: len(queries), None], (1 / (1 - missed)).to(frequency)
         )
+
+
+def _pool(queries: Queries, frequency: Tensor) -> tuple[Tensor, Tensor]:
+    """The ids to draw from, and each answer's place among them."""
+    if queries.pool is None:
+        return torch.arange(len(frequency), device=frequency.device), queries.answers
+    return queries.pool, torch.searchsorted(queries.pool, queries.answers.contiguous())

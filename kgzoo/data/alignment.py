@@ -1,0 +1,66 @@
+"""A list of entities that two graphs know by different labels."""
+
+import logging
+from collections.abc import Sequence, Set
+from pathlib import Path
+
+import pandas as pd
+
+from kgzoo.data.frames import frame_pairs
+from kgzoo.data.reader import Reader
+from kgzoo.data.tables import Table, explained
+from kgzoo.errors import KgzooError, unknown
+
+log = logging.getLogger(__name__)
+
+
+def read_aliases(
+    table: Table, reader: Reader, labels: Sequence[Set[str]], prefixes: Sequence[str]
+) -> dict[str, str]:
+    """For each aligned label of domain 2, its label in domain 1. `labels` are the domains'."""
+    if isinstance(table, pd.DataFrame):
+        name, rows = "the alignment", list(frame_pairs(table))
+    else:
+        with explained(table):
+            name, rows = str(table), list(reader.read_pairs(Path(table)))
+    try:
+        return _one_to_one(_oriented(rows, labels, prefixes), labels)
+    except KgzooError as error:
+        raise KgzooError(f"{name}: {error}") from None
+
+
+def _oriented(
+    rows: Sequence[tuple[str, str]], labels: Sequence[Set[str]], prefixes: Sequence[str]
+) -> list[tuple[str, str]]:
+    """The pairs with domain 1 first, and without a header: a first row that names no entity."""
+    readings = [
+        [(prefixes[0] + row[flip], prefixes[1] + row[1 - flip]) for row in rows] for flip in (0, 1)
+    ]
+    pairs = max(
+        readings, key=lambda pairs: sum(a in labels[0] and b in labels[1] for a, b in pairs)
+    )
+    if len(pairs) > 1 and pairs[0][0] not in labels[0] and pairs[0][1] not in labels[1]:
+        log.info("The alignment's first row, %r, is taken for a header.", rows[0])
+        pairs = pairs[1:]
+    if not pairs:
+        raise KgzooError("there are no pairs")
+    for pair in pairs:
+        for domain, (label, known) in enumerate(zip(pair, labels, strict=True), 1):
+            if label not in known:
+                raise unknown(f"domain-{domain} entity", label, sorted(known))
+    return pairs
+
+
+def _one_to_one(pairs: Sequence[tuple[str, str]], labels: Sequence[Set[str]]) -> dict[str, str]:
+    seconds: dict[str, str] = {}
+    firsts: dict[str, str] = {}
+    for first, second in pairs:
+        for partners, label, partner in (seconds, first, second), (firsts, second, first):
+            if (other := partners.setdefault(label, partner)) != partner:
+                raise KgzooError(f"{label!r} is paired with both {other!r} and {partner!r}")
+            if label != partner and label in labels[0] and label in labels[1]:
+                raise KgzooError(
+                    f"{label!r} is paired with {partner!r}, but both domains have a {label!r}; "
+                    "if equal labels are different entities, pass --equal-labels different"
+                )
+    return {second: first for second, first in firsts.items() if second != first}

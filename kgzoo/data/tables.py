@@ -1,0 +1,85 @@
+"""Finds the tables of a source, and reads each one's statements."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from kgzoo.data.frames import frame_statements
+from kgzoo.data.reader import Reader, Statement
+from kgzoo.errors import KgzooError, unknown
+from kgzoo.registry.core_options import SPLITS
+
+Table = str | PathLike[str] | pd.DataFrame
+Source = Table | Mapping[str, Table]
+
+DOMAINS = "domain1", "domain2"
+ALIGNMENT = "alignment"
+# The tables of facts, in reading order, with the split that each belongs to.
+SPLIT_OF_TABLE = dict.fromkeys(["train", *DOMAINS], "train") | {
+    kind + split: split for split in ("valid", "test") for kind in ("", "intra_", "inter_")
+}
+_TABLES = *SPLIT_OF_TABLE, ALIGNMENT
+_SYNONYMS = dict.fromkeys(["dev", "val", "validation"], "valid")
+
+
+def describe_source(source: Source) -> str:
+    if isinstance(source, Mapping) and all(name in source for name in DOMAINS):
+        return " and ".join(dict.fromkeys(describe_source(source[name]) for name in DOMAINS))
+    return str(source) if isinstance(source, str | PathLike) else "the given data"
+
+
+def find_tables(source: Source, lone: str) -> dict[str, Table]:
+    """The tables of `source` by name, in reading order. A lone table is called `lone`."""
+    found: Mapping[str, Table]
+    if isinstance(source, Mapping):
+        found = source
+        for name in found.keys() - _TABLES:
+            raise unknown("split", name, SPLITS if "train" in found else _TABLES)
+        if "train" in found and (others := sorted(found.keys() - SPLITS)):
+            raise KgzooError(f"give either train or two domains, not both train and {others[0]}")
+    elif isinstance(source, str) and not source:  # an unset shell variable, not this folder
+        raise KgzooError("the name of the data is empty; name a file or folder")
+    elif isinstance(source, pd.DataFrame) or not Path(source).is_dir():
+        found = {lone: source}
+    else:
+        found = _files_by_name(Path(source))
+    return {name: found[name] for name in _TABLES if name in found}
+
+
+def read_statements(table: Table, reader: Reader) -> list[Statement]:
+    with explained(table):
+        is_frame = isinstance(table, pd.DataFrame)
+        statements = list(frame_statements(table) if is_frame else reader.read(Path(table)))
+    if not statements:
+        raise KgzooError(f"{describe_source(table)} holds no facts")
+    return statements
+
+
+@contextmanager
+def explained(table: Table) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise KgzooError(f"{table}: {error.strerror or error}") from error
+
+
+def _files_by_name(folder: Path) -> dict[str, Path]:
+    stems = {path: path.name.partition(".")[0].lower() for path in sorted(folder.iterdir())}
+    wanted = SPLITS if "train" in stems.values() else _TABLES
+    files: dict[str, Path] = {}
+    for path, stem in stems.items():
+        if (name := _SYNONYMS.get(stem, stem)) in wanted:
+            if name in files:
+                raise KgzooError(
+                    f"{folder} has two {name} files: {files[name].name} and {path.name}"
+                )
+            files[name] = path
+    if not files:
+        raise KgzooError(
+            f"{folder} has no file named train, valid or test, nor domain1 and domain2, "
+            "with any extension"
+        )
+    return files

@@ -1,0 +1,97 @@
+"""Reads two graphs into one vocabulary, with one id for each entity that they share."""
+
+import logging
+from collections.abc import Mapping
+
+from kgzoo.data.alignment import read_aliases
+from kgzoo.data.domains import BOTH, FIRST, INTER, SECOND, Domains
+from kgzoo.data.fact_table import RELATION, FactTable
+from kgzoo.data.reader import Reader, Statement, entity_places
+from kgzoo.data.tables import ALIGNMENT, DOMAINS, Table, describe_source, read_statements
+from kgzoo.data.vocabulary import Vocabulary
+from kgzoo.errors import KgzooError
+
+log = logging.getLogger(__name__)
+
+
+def read_two_graphs(
+    tables: Mapping[str, Table], reader: Reader, vocabulary: Vocabulary, equal_labels: str
+) -> tuple[dict[str, FactTable], Domains]:
+    statements = {
+        name: read_statements(table, reader) for name, table in tables.items() if name != ALIGNMENT
+    }
+    prefixes = ("", "") if equal_labels == "same" else ("1:", "2:")
+    if any(prefixes):
+        for name, prefix in zip(DOMAINS, prefixes, strict=True):
+            statements[name] = [_prefixed(fact, prefix) for fact in statements[name]]
+    if ALIGNMENT in tables:
+        labels = [_entities(statements[name]) for name in DOMAINS]
+        vocabulary.entities.aliases = read_aliases(tables[ALIGNMENT], reader, labels, prefixes)
+
+    facts = {name: vocabulary.encode(statements.pop(name)) for name in DOMAINS}
+    # Held-out facts with bare labels would all be about new entities.
+    vocabulary.entities.frozen = any(prefixes)
+    for name, held_out in statements.items():
+        try:
+            facts[name] = vocabulary.encode(held_out)
+        except KgzooError as error:
+            advice = "under --equal-labels different, labels here start with 1: or 2:"
+            raise KgzooError(f"{describe_source(tables[name])}: {error} ({advice})") from None
+
+    first, second = (facts[name] for name in DOMAINS)
+    domains = Domains.of_graphs(first, second, len(vocabulary.entities))
+    _check_relations(first, second, vocabulary)
+    for domain in FIRST, SECOND:
+        if not len(domains.only(domain)):
+            raise KgzooError(
+                f"every entity of domain {domain} is also in domain {BOTH ^ domain}, so no link "
+                "can cross; if their labels only coincide, pass --equal-labels different"
+            )
+    for name in statements:
+        _place_unseen(domains, facts[name], crosses=name.startswith("inter"))
+        _note_strays(domains, facts[name], name)
+    return facts, domains
+
+
+def _entities(statements: list[Statement]) -> set[str]:
+    return {fact[place] for fact in statements for place in entity_places(fact)}
+
+
+def _prefixed(statement: Statement, prefix: str) -> Statement:
+    labels = list(statement)
+    for place in entity_places(statement):
+        labels[place] = prefix + labels[place]
+    return labels
+
+
+def _check_relations(first: FactTable, second: FactTable, vocabulary: Vocabulary) -> None:
+    ones, twos = (set(facts.triples[:, RELATION].unique().tolist()) for facts in (first, second))
+    names = vocabulary.relations.names
+    if not ones & twos:
+        raise KgzooError(
+            f"the domains share no relation: one has {names[min(ones)]!r} and the other "
+            f"{names[min(twos)]!r}. Links between them are predicted from the relations that both "
+            "have, so give equal relations equal labels"
+        )
+    if lone := ones ^ twos:
+        log.info("%d relations, such as %r, are in one domain only.", len(lone), names[min(lone)])
+
+
+def _place_unseen(domains: Domains, facts: FactTable, crosses: bool) -> None:
+    """Puts an entity that neither graph has beside its fact's head or tail, or across from it."""
+    membership = domains.membership
+    rows, entities = facts.entity_mentions()
+    for mention in (membership[entities] == 0).nonzero()[:, 0].tolist():
+        if not membership[entity := entities[mention]]:
+            ends = membership[facts.triples[rows[mention], ::2]].tolist()
+            partner = next((side for side in ends if side in (FIRST, SECOND)), FIRST)
+            membership[entity] = BOTH ^ partner if crosses else partner
+
+
+def _note_strays(domains: Domains, facts: FactTable, name: str) -> None:
+    inter = int((domains.of_facts(facts) == INTER).sum())
+    kind = name.partition("_")[0]
+    if strays := {"inter": len(facts) - inter, "intra": inter}.get(kind):
+        log.warning(
+            "%d facts of %s are not %s-domain, and count as what they are.", strays, name, kind
+        )

@@ -1,0 +1,37 @@
+"""Ranks a model's answers, and on two domains those of the control too."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgzoo.data.dataset import Dataset
+from kgzoo.data.domains import INTER
+from kgzoo.data.fact_table import FactTable
+from kgzoo.model.model import Model
+from kgzoo.ranking.auc import roc_auc
+from kgzoo.ranking.evaluation import Evaluation
+
+
+def measure(
+    model: Model,
+    dataset: Dataset,
+    facts: FactTable,
+    rank: Callable[[Model], pd.DataFrame],
+    protocol: dict[str, Any],
+) -> Evaluation:
+    start = time.perf_counter()
+    ranks = rank(model)
+    seconds = time.perf_counter() - start
+    labels = dataset.vocabulary.relations.names
+    ranks["relation"] = [labels[index] for index in ranks["relation"]]
+    areas = {}
+    if domains := dataset.domains:
+        inter = domains.of_facts(facts) == INTER
+        ranks["kind"] = np.where(inter.numpy()[ranks["fact"]], "inter", "intra")
+        for kind, rows in ("inter", inter), ("intra", ~inter):
+            if rows.any():
+                areas[kind] = roc_auc(model, facts[rows], domains)
+    return Evaluation(ranks, protocol, seconds, dataset.count_unseen(facts), areas)

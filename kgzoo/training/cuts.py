@@ -1,0 +1,41 @@
+"""Steps for scorers that read the graph: each predicts the facts across a random cut of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+
+from kgzoo.data.fact_table import HEAD, TAIL
+from kgzoo.model.model import Model
+from kgzoo.registry.core_options import TrainOptions
+from kgzoo.training.curriculum import Batch, Curriculum
+
+_COLOURS = 4
+
+
+class CutCurriculum(Curriculum):
+    """Entities get random colours. Step k hides the facts whose ends' colours add up to k.
+
+    A query's rivals have its answer's colour, so any link to them is hidden too, just as between
+    two graphs. Hiding random facts instead teaches a scorer that the entity with a link missing is
+    the answer, which misleads it wherever all the links are missing.
+    """
+
+    def __init__(self, model: Model, options: TrainOptions, batch_size: int) -> None:
+        super().__init__(model, options, batch_size)
+        self.steps = _COLOURS
+
+    def epoch(self) -> Iterator[Batch]:
+        device, triples = self.facts.device, self.facts.triples
+        colours = torch.randint(_COLOURS, (self.model.sizes.entities,), device=device)
+        cuts = (colours[triples[:, HEAD]] + colours[triples[:, TAIL]]) % _COLOURS
+        order = torch.randperm(len(triples), device=device)
+        steps = [order[cuts[order] == cut][: self.batch_size] for cut in range(_COLOURS)]
+        everything = torch.ones_like(cuts, dtype=torch.bool), colours >= 0
+        pools = [
+            (facts, entities & (colours == colour))
+            for facts, entities in self._domain_pools() or [everything]
+            for colour in range(_COLOURS)
+        ]
+        for cut, batch in enumerate(self._batches(steps, pools)):
+            yield replace(batch, visible=self.model.train[cuts[: self.forward_facts] != cut])

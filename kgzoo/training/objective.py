@@ -1,0 +1,60 @@
+"""What a step minimises: the loss on its batch, and a regularizer's penalty."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from kgzoo.data.fact_table import HEAD, TAIL
+from kgzoo.model.facts import Facts
+from kgzoo.model.interfaces import GraphScorer
+from kgzoo.model.model import Model
+from kgzoo.registry.settings import Settings
+from kgzoo.training.compiled import CompiledDifferentiator
+from kgzoo.training.curriculum import Batch, Task
+from kgzoo.training.gradients import Differentiator, Gradients, Lesson
+from kgzoo.training.interfaces import BatchLoss, DomainRegularizer, Sampler
+
+_STEPS_THAT_REPAY_COMPILING = 12_000
+
+
+class Objective:
+    def __init__(self, model: Model, settings: Settings, steps: int) -> None:
+        self._model, self._epoch_facts = model, len(model.train) * (1 + model.reciprocal)
+        self.sampler: Sampler = settings.create("sampler", model.train)
+        loss = settings.create("loss", model.train)
+        self._batch_loss = loss if isinstance(loss, BatchLoss) else None
+        self._eager = Differentiator(model, loss)
+        mode = settings.train.compile
+        compiles = mode == "always" or (mode == "auto" and steps >= _STEPS_THAT_REPAY_COMPILING)
+        self._compiled = (
+            CompiledDifferentiator(self._eager) if compiles and model.scorer.traceable else None
+        )
+
+    def gradients(self, batch: Batch, regularizer: DomainRegularizer | None) -> list[Gradients]:
+        tasks = [] if self._batch_loss else batch.tasks
+        lessons = [self._lesson(task, len(batch.triples)) for task in tasks]
+        gradients = []
+        if self._compiled and lessons:
+            gradients, lessons = self._compiled.of_lessons(lessons), []
+        if len(batch.triples) and (lessons or regularizer or self._batch_loss):
+            gradients.append(self._eager.of(partial(self._total, batch, lessons, regularizer)))
+        return gradients
+
+    def _lesson(self, task: Task, batch_size: int) -> Lesson:
+        weight = task.frequency.new_full((len(task.queries),), task.weight / batch_size)
+        return Lesson(task.queries, self.sampler.sample(task.queries, task.frequency), weight)
+
+    def _total(
+        self, batch: Batch, lessons: list[Lesson], regularizer: DomainRegularizer | None
+    ) -> Tensor:
+        scorer, triples = self._model.scorer, batch.triples
+        if isinstance(scorer, GraphScorer) and batch.visible is not None:
+            scorer.read(batch.visible)
+        terms = [self._eager.loss(lesson) for lesson in lessons]
+        if self._batch_loss:
+            facts, share = Facts(*triples.T[..., None]), len(triples) / self._epoch_facts
+            terms.append(self._batch_loss(scorer, facts, share) / len(triples))
+        if regularizer:
+            terms.append(regularizer.penalty(triples[:, [HEAD, TAIL]].flatten()))
+        return torch.stack(terms).sum()

@@ -1,0 +1,1 @@
+"""Entropic optimal transport between two clouds of vectors, in bounded memory."""

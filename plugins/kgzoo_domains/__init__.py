@@ -1,0 +1,43 @@
+"""Regularizers that draw two domains' clouds of entity vectors together."""
+
+from dataclasses import dataclass
+
+from kgzoo import Component, hookimpl, option
+
+_ALPHA = "Weight of the regularizer beside a fact's mean loss."
+
+
+@dataclass(frozen=True)
+class WassersteinOptions:
+    alpha: float = option(0.01, _ALPHA, at_least=0)
+    epsilon: float = option(
+        1e-4, "Weight of the plan's entropy, as a share of the mean cost.", at_least=1e-6
+    )
+
+
+@dataclass(frozen=True)
+class MmdOptions:
+    alpha: float = option(0.01, _ALPHA, at_least=0)
+    mmd_sample: int = option(
+        128, "Most entities of each domain that a step compares.", at_least=2, below=4097
+    )
+
+
+@hookimpl
+def kgzoo_components() -> list[Component]:
+    return [
+        Component(
+            "regularizer",
+            "wd",
+            "Entropic Wasserstein distance, under a plan that is refreshed after each epoch.",
+            "kgzoo_domains.wasserstein:Wasserstein",
+            WassersteinOptions,
+        ),
+        Component(
+            "regularizer",
+            "mmd",
+            "Unbiased maximum mean discrepancy, with five Gaussian kernels.",
+            "kgzoo_domains.mmd:Mmd",
+            MmdOptions,
+        ),
+    ]

@@ -1,0 +1,37 @@
+"""What both regularizers need: each domain's vectors, in whole or in a batch."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kgzoo import Dataset, DomainRegularizer, KgzooError, Table
+
+
+class TwoClouds(DomainRegularizer):
+    """A shared entity has one vector, which is in both clouds."""
+
+    def __init__(self, options: Any, entities: Table, dataset: Dataset) -> None:
+        super().__init__(options, entities, dataset)
+        if dataset.domains is None:
+            raise KgzooError(
+                f"this regularizer compares two domains, but {dataset.name} is one graph; "
+                "give --domain1 and --domain2, or a folder from `kgzoo data domains`"
+            )
+        self._domains = dataset.domains
+
+    def members(self, device: torch.device) -> list[Tensor]:
+        self._domains = self._domains.to(device)
+        return [self._domains.members(domain) for domain in (1, 2)]
+
+    def clouds(self) -> list[Tensor]:
+        weight = self.entities.weight.detach()
+        if not weight.isfinite().all():
+            raise KgzooError("training diverged; try a lower --learning-rate or --alpha")
+        return [weight[ids] for ids in self.members(weight.device)]
+
+    def in_batch(self, ids: Tensor) -> list[Tensor]:
+        """The distinct ones of `ids` in each domain."""
+        distinct = ids.unique()
+        sides = self._domains.membership[distinct]
+        return [distinct[sides & domain != 0] for domain in (1, 2)]

@@ -1,0 +1,54 @@
+"""The Wasserstein regularizer."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from kgzoo import Dataset, Table, TransportPlan, mean_squared_distance
+from kgzoo_domains import WassersteinOptions
+from kgzoo_domains.clouds import TwoClouds
+
+
+class Wasserstein(TwoClouds):
+    """`α · Σ P[i, j]·‖a_i − b_j‖²`, with the plan P fixed during an epoch.
+
+    That has the gradient of a pull on each entity towards its barycentre under P, so only the
+    barycentres are kept. A batch estimates it from its own entities.
+    """
+
+    def __init__(self, options: WassersteinOptions, entities: Table, dataset: Dataset) -> None:
+        super().__init__(options, entities, dataset)
+        self._start: tuple[Tensor, float] | None = None
+        self._figures: dict[str, float] = {}
+        self._pulls: list[tuple[Tensor, Tensor, Tensor]] = []
+        self._offset = 0.0
+
+    def penalty(self, ids: Tensor) -> Tensor:
+        if not self._pulls:
+            self._refresh()
+        total = self.entities.weight.new_full((), self._offset)
+        for own, (members, targets, mass) in zip(self.in_batch(ids), self._pulls, strict=True):
+            if len(own):
+                places = torch.searchsorted(members, own)
+                squares = (self.entities(own) - targets[places]).square().sum(1)
+                total = total + squares @ mass[places] * (len(members) / len(own))
+        penalty: Tensor = self.options.alpha * total
+        return penalty
+
+    def end_epoch(self) -> Mapping[str, float]:
+        self._pulls = []
+        return self._figures
+
+    @torch.no_grad()
+    def _refresh(self) -> None:
+        x, y = self.clouds()
+        epsilon = self.options.epsilon * (mean_squared_distance(x, y) or 1)
+        plan = TransportPlan.between(x, y, epsilon, start=self._start)
+        sent, received, mass, cost = plan.barycentres()
+        masses = x.new_full((len(x),), 1 / len(x)), mass
+        self._pulls = list(zip(self.members(x.device), (sent, received), masses, strict=True))
+        # With this constant, the pulls add up to the transport cost.
+        pulled = (x - sent).square().sum(1).mean() + (y - received).square().sum(1) @ mass
+        self._offset, self._start = cost - float(pulled), plan.warm_start
+        self._figures = {"wd": cost, "marginal_error": plan.marginal_error}

@@ -1,0 +1,31 @@
+"""Scorers that know an entity by the relation slots that it fills, which two graphs have in common."""
+
+from dataclasses import dataclass
+
+from kgzoo import Component, hookimpl, option
+
+
+@dataclass(frozen=True)
+class ProfileOptions:
+    hops: int = option(2, "Rounds in which neighbours' profiles are mixed in.", at_least=0, below=9)
+
+
+@hookimpl
+def kgzoo_components() -> list[Component]:
+    return [
+        Component(
+            "scorer",
+            "profile",
+            "Vectors computed from relation profiles, so that they mean the same in two graphs.",
+            "kgzoo_profiles.scorer:Profile",
+            ProfileOptions,
+            recipe="interdomain",
+        ),
+        Component(
+            "scorer",
+            "counting",
+            "How often each end fills the relation's slot; it needs no training.",
+            "kgzoo_profiles.counting:Counting",
+            recipe="control",
+        ),
+    ]

@@ -1,0 +1,78 @@
+"""Evidence that only one graph can give, about a link within it."""
+
+import torch
+from torch import Tensor, nn
+
+from kgzoo import Blueprint, Facts, Table, Vector, expand_ranges, inner_products
+from kgzoo_profiles.profiles import both_ways
+
+# Adam moves all weights at one pace; one link can be worth several units of score.
+_LINK_PACE = 10
+
+
+class OwnVectors(nn.Module):
+    """DistMult on free vectors. Those of two domains are unrelated, so across them it is 0."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.entities = Table(0.03 * torch.randn(blueprint.sizes.entities, blueprint.dim))
+        self.relations = Table(torch.ones(blueprint.sizes.relations, blueprint.dim))
+        self.membership = blueprint.domains and blueprint.domains.membership.to(torch.uint8)
+
+    def forward(self, facts: Facts) -> Tensor:
+        moved = Vector(self.entities(facts.head)) * Vector(self.relations(facts.relation))
+        (scores,) = inner_products((moved, self.entities(facts.tail)))
+        if self.membership is None:
+            return scores
+        return scores * (self.membership[facts.head] & self.membership[facts.tail]).clamp_(max=1)
+
+
+class OtherLinks(nn.Module):
+    """A learned weight for each other training fact between the same two entities.
+
+    It finds symmetric, inverse and parallel relations. A fact is no evidence for itself.
+    """
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.population, self.relations = blueprint.sizes.entities, blueprint.base_relations
+        triples = blueprint.train.triples
+        ends, slots, others = both_ways(triples[triples[:, 0] != triples[:, 2]], self.relations)
+        self.pairs, order = (ends * self.population + others).sort()
+        self.slots = slots[order]
+        self.weights = nn.Parameter(torch.zeros(2 * self.relations, blueprint.sizes.relations))
+
+    def forward(self, facts: Facts) -> Tensor:
+        rows, width = torch.broadcast_shapes(facts.head.shape, facts.tail.shape)
+        places, slots = self._links(facts.head, facts.tail)
+        asked = facts.relation.expand(rows, -1)[places // width]
+        picks = slots[:, None] * self.weights.shape[1] + asked
+        weights = self.weights.flatten().index_select(0, picks.flatten()).view(picks.shape)
+        weights = weights * (_LINK_PACE * (asked != slots[:, None]))
+        return (
+            weights.new_zeros(rows * width, asked.shape[1])
+            .index_add_(0, places, weights)
+            .view(rows, -1)
+        )
+
+    def _links(self, head: Tensor, tail: Tensor) -> tuple[Tensor, Tensor]:
+        """For each training fact between a head and a tail: the pair's place, and the head's slot."""
+        if len(head) == len(tail):
+            keys = (head * self.population + tail).flatten()
+            places, links = _between(self.pairs, keys, keys + 1)
+            return places, self.slots[links]
+        # Shared candidates: going through the fixed ends' links is far less work than all pairs.
+        flipped = len(head) == 1
+        fixed, candidates = (tail[:, 0], head[0]) if flipped else (head[:, 0], tail[0])
+        rows, links = _between(self.pairs, fixed * self.population, (fixed + 1) * self.population)
+        ascending, columns = candidates.sort()
+        others = self.pairs[links] % self.population
+        found, places = _between(ascending, others, others + 1)
+        slots = (self.slots[links[found]] + flipped * self.relations) % (2 * self.relations)
+        return rows[found] * len(candidates) + columns[places], slots
+
+
+def _between(ascending: Tensor, lows: Tensor, highs: Tensor) -> tuple[Tensor, Tensor]:
+    """For each value within one of the half-open ranges: which range, and the value's index."""
+    starts = torch.searchsorted(ascending, lows)
+    return expand_ranges(starts, torch.searchsorted(ascending, highs) - starts)

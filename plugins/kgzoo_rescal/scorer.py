@@ -1,0 +1,77 @@
+"""The RESCAL score."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+from torch.nn.init import xavier_uniform_
+
+from kgzoo import Blueprint, Facts, Scorer, Table, inner_products
+from kgzoo_rescal import RescalOptions
+
+
+class Rescal(Scorer):
+    """`hᵀ R t`. The matrix is applied to the end that is fixed, never to a candidate."""
+
+    reads_qualifiers = False
+    traceable = False
+
+    def __init__(self, options: RescalOptions, blueprint: Blueprint) -> None:
+        super().__init__()
+        sizes, dim = blueprint.sizes, blueprint.dim
+        self.normalize, self.domains = options.normalize, blueprint.domains
+        self.entities = Table(xavier_uniform_(torch.empty(sizes.entities, dim)))
+        matrices = xavier_uniform_(torch.empty(sizes.relations, dim * dim))
+        self.relations = Table(matrices.view(-1, dim, dim))
+
+    def vectors(self, ids: Tensor) -> Tensor:
+        rows: Tensor = self.entities(ids)
+        return normalize(rows, dim=-1) if self.normalize and self.training else rows
+
+    def score(self, facts: Facts) -> Tensor:
+        head, tail = self.vectors(facts.head), self.vectors(facts.tail)
+        if facts.relation.shape[1] > 1:
+            return self._score_relations(head[:, 0], facts.relation, tail[:, 0])
+        transposed = facts.head.shape[1] > 1
+        fixed, candidates = (tail, head) if transposed else (head, tail)
+        moved = self._transform(fixed[:, 0], facts.relation[:, 0], transposed)
+        return inner_products((moved[:, None], candidates))[0]
+
+    def _transform(self, vectors: Tensor, relations: Tensor, transposed: bool) -> Tensor:
+        """Each vector times its relation's matrix, which is looked up once for a block of them."""
+        owners, places, size = _blocks(relations.expand(len(vectors)))
+        blocks = vectors.new_zeros(len(owners) * size, vectors.shape[1])
+        blocks = blocks.index_copy(0, places, vectors).view(len(owners), size, -1)
+        matrices = self.relations(owners)
+        moved = torch.bmm(matrices, blocks.mT).mT if transposed else torch.bmm(blocks, matrices)
+        return moved.flatten(0, 1).index_select(0, places)
+
+    def _score_relations(self, head: Tensor, relations: Tensor, tail: Tensor) -> Tensor:
+        distinct, columns = relations.unique(return_inverse=True)
+        matrices = self.relations(distinct)
+        # Whichever order of products has the smaller tensor in between.
+        if len(distinct) > head.shape[1]:
+            scores = (head[:, :, None] * tail[:, None]).flatten(1) @ matrices.flatten(1).T
+        else:
+            moved = (tail @ matrices.flatten(0, 1).T).view(len(tail), len(distinct), -1)
+            scores = torch.bmm(moved, head[:, :, None])[..., 0]
+        return scores.gather(1, columns.expand(len(scores), -1))
+
+
+def _blocks(relations: Tensor) -> tuple[Tensor, Tensor, int]:
+    """Packs rows into equal blocks of one relation each: their relations, the rows' places, the size.
+
+    There are at most 1.5 blocks for each distinct relation, and about 3 places for each row.
+    """
+    ascending, order = relations.sort()
+    distinct, groups, counts = ascending.unique_consecutive(return_inverse=True, return_counts=True)
+    size = min(2 * math.ceil(len(relations) / len(distinct)), int(counts.max()))
+    needed = (counts + size - 1) // size
+    shift = (needed.cumsum(0) - needed) * size - (counts.cumsum(0) - counts)
+    places = torch.arange(len(order), device=order.device) + shift[groups]
+    return (
+        distinct.repeat_interleave(needed),
+        torch.empty_like(order).scatter_(0, order, places),
+        size,
+    )
