@@ -14,6 +14,9 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor
 
+# With no more results than this for each fact, a batched matrix product is slower than none.
+_NARROWEST_PRODUCT = 4
+
 
 class _Term(NamedTuple):
     factors: tuple[Tensor, ...]  # each [B or 1, C, d]
@@ -70,16 +73,18 @@ def inner_products(*pairs: tuple[Tensor | Vector, Tensor | Vector]) -> list[Tens
 
 def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Tensor]:
     """Each term's sum over d, added to its start. The terms share their factors."""
+    wide = _fold(operator.mul, like[0].factors) if like[0].factors else None
     parts: Sequence[Tensor]
-    if not like[0].factors:
+    if wide is None:
         parts = [_explicit(term).sum(-1) for term in like]
+    elif wide.shape[0] == 1 or all(term.coefficient is None for term in like):
+        return [
+            _add_product(start, term.coefficient, wide)
+            for term, start in zip(like, starts, strict=True)
+        ]
+    elif wide.shape[1] * len(like) <= _NARROWEST_PRODUCT:
+        parts = [(wide * _explicit(term)).sum(-1) for term in like]
     else:
-        wide = _fold(operator.mul, like[0].factors)
-        if wide.shape[0] == 1 or all(term.coefficient is None for term in like):
-            return [
-                _add_product(start, term.coefficient, wide)
-                for term, start in zip(like, starts, strict=True)
-            ]
         # Candidates that differ by fact are the bulk of the memory: read them once.
         narrow = torch.broadcast_tensors(wide[:, :1].detach(), *map(_explicit, like))[1:]
         parts = torch.bmm(torch.cat(narrow, 1), wide.mT).unbind(1)

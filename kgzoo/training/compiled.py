@@ -11,9 +11,8 @@ from collections.abc import Callable, Hashable, Sequence
 import torch
 from torch import Tensor
 
-from kgzoo.model.queries import Queries
-from kgzoo.training.gradients import Differentiator, Gradients, Lesson
-from kgzoo.training.interfaces import Candidates
+from kgzoo.training.gradients import Differentiator, Gradients
+from kgzoo.training.lessons import Lesson
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +33,8 @@ class CompiledDifferentiator:
 
     def of_lessons(self, lessons: Sequence[Lesson]) -> list[Gradients]:
         by_shape: dict[Hashable, Lesson] = {}
-        for lesson in lessons:  # two domains give two lessons of each shape
-            keys = ((_shape(lesson), nth) for nth in itertools.count())
+        for lesson in lessons:  # two domains can give two lessons of one shape
+            keys = ((lesson.shape, nth) for nth in itertools.count())
             by_shape[next(key for key in keys if key not in by_shape)] = lesson
         if len(self._watched) < WATCHED_STEPS:
             self._watch(by_shape)
@@ -43,7 +42,7 @@ class CompiledDifferentiator:
             return [self._eager.of_lessons(lessons)]
         padded = [_pad(by_shape[shape], rows) for shape, rows in self._capacity.items()]
         with torch.no_grad():
-            gradients = [self._graph([tensor for lesson in padded for tensor in _tensors(lesson)])]
+            gradients = [self._graph([tensor for lesson in padded for tensor in lesson.tensors()])]
         rest = [
             _take(lesson, torch.arange(done, len(lesson.queries), device=lesson.weight.device))
             for shape, lesson in by_shape.items()
@@ -52,11 +51,7 @@ class CompiledDifferentiator:
         return [*gradients, self._eager.of_lessons(rest)] if rest else gradients
 
     def _watch(self, by_shape: dict[Hashable, Lesson]) -> None:
-        per_fact = {
-            shape: each
-            for shape, each in by_shape.items()
-            if len(each.candidates.ids) == len(each.queries) > 1
-        }
+        per_fact = {shape: each for shape, each in by_shape.items() if each.is_per_fact}
         self._watched.append({shape: len(each.queries) for shape, each in per_fact.items()})
         if len(self._watched) < WATCHED_STEPS:
             return
@@ -74,11 +69,11 @@ class CompiledDifferentiator:
         def differentiate(tensors: list[Tensor]) -> Gradients:
             following = iter(tensors)
             return self._eager.of_lessons(
-                [_map(each, lambda _: next(following)) for each in examples]
+                [each.map(lambda _: next(following)) for each in examples]
             )
 
         log.info("Compiling the training step, which takes a minute or two.")
-        tensors = [tensor for lesson in examples for tensor in _tensors(lesson)]
+        tensors = [tensor for lesson in examples for tensor in lesson.tensors()]
         try:
             # Tracing first puts the backward pass into the graph, and takes any Python in plugins.
             graph = torch.compile(
@@ -97,35 +92,9 @@ class CompiledDifferentiator:
             self._graph = graph
 
 
-def _map(lesson: Lesson, change: Callable[[Tensor], Tensor]) -> Lesson:
-    """Changes the tensors of `lesson`: those with a row for each query, then the column weights."""
-    queries, candidates = lesson.queries, lesson.candidates
-    facts, weight = queries.facts.map(change), change(lesson.weight)
-    return Lesson(
-        Queries(queries.slot, facts), Candidates(*map(change, vars(candidates).values())), weight
-    )
-
-
-def _tensors(lesson: Lesson) -> list[Tensor]:
-    tensors: list[Tensor] = []
-
-    def keep(tensor: Tensor) -> Tensor:
-        tensors.append(tensor)
-        return tensor
-
-    _map(lesson, keep)
-    return tensors
-
-
-def _shape(lesson: Lesson) -> Hashable:
-    return lesson.queries.slot, *(tensor.shape[1:] for tensor in _tensors(lesson))
-
-
 def _take(lesson: Lesson, rows: Tensor) -> Lesson:
     columns = lesson.candidates.weight
-    return _map(
-        lesson, lambda tensor: tensor if tensor is columns else tensor.index_select(0, rows)
-    )
+    return lesson.map(lambda tensor: tensor if tensor is columns else tensor.index_select(0, rows))
 
 
 def _pad(lesson: Lesson, capacity: int) -> Lesson:

@@ -2,28 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
 from kgzoo.model.model import Model
-from kgzoo.model.queries import Queries
 from kgzoo.model.table import Table
-from kgzoo.training.interfaces import Candidates, Loss
+from kgzoo.training.interfaces import Loss
+from kgzoo.training.lessons import Lesson
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """Queries with their sampled candidates, and what each query's loss counts for."""
+Part = tuple[Tensor, Tensor]  # row ids, which may repeat, and a gradient for each
+Gradients = tuple[Tensor, dict[int, list[Part]]]  # the loss, and the parts by parameter's index
 
-    queries: Queries
-    candidates: Candidates
-    weight: Tensor
-
-
-# The loss, and by the parameter's index: row ids, which may repeat, with a gradient for each.
-Gradients = tuple[Tensor, dict[int, tuple[Tensor, Tensor]]]
+# Up to this many numbers in a row, one call for all parts is worth copying them together.
+_WIDEST_JOINED = 1024
 
 
 def learned_parameters(scorer: nn.Module) -> list[tuple[nn.Parameter, Table | None]]:
@@ -76,7 +69,7 @@ class Differentiator:
                 table.lookups = made
 
 
-def _join(parts: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-    if len(parts) == 1:
-        return parts[0]
-    return torch.cat([ids for ids, _ in parts]), torch.cat([rows for _, rows in parts])
+def _join(parts: list[Part]) -> list[Part]:
+    if len(parts) == 1 or parts[0][1].shape[1] > _WIDEST_JOINED:
+        return parts
+    return [(torch.cat([ids for ids, _ in parts]), torch.cat([rows for _, rows in parts]))]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import geoopt
 from torch import Tensor
@@ -77,6 +77,9 @@ class BatchLoss(ABC):
 
 class Optimizer(ABC):
     """Updates one parameter, seen as a matrix, and only in the rows that a step touched."""
+
+    moves_all_rows: ClassVar[bool] = False
+    """If true, `step` is given every row, with a zero gradient for the untouched ones."""
 
     def __init__(self, options: Any, weight: Tensor, manifold: geoopt.Manifold | None) -> None:
         self.options = options

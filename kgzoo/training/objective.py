@@ -12,8 +12,9 @@ from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 from kgzoo.training.compiled import CompiledDifferentiator
 from kgzoo.training.curriculum import Batch, Task
-from kgzoo.training.gradients import Differentiator, Gradients, Lesson
+from kgzoo.training.gradients import Differentiator, Gradients
 from kgzoo.training.interfaces import BatchLoss, DomainRegularizer, Sampler
+from kgzoo.training.lessons import Lesson, join_pools
 
 _STEPS_THAT_REPAY_COMPILING = 12_000
 
@@ -33,7 +34,7 @@ class Objective:
 
     def gradients(self, batch: Batch, regularizer: DomainRegularizer | None) -> list[Gradients]:
         tasks = [] if self._batch_loss else batch.tasks
-        lessons = [self._lesson(task, len(batch.triples)) for task in tasks]
+        lessons = join_pools([self._lesson(task, len(batch.triples)) for task in tasks])
         gradients = []
         if self._compiled and lessons:
             gradients, lessons = self._compiled.of_lessons(lessons), []

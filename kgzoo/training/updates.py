@@ -22,23 +22,36 @@ class Updater:
             parameter.data = parameter.data.contiguous()  # so that the matrix is a view of it
             matrix = as_matrix(parameter.detach())
             self._optimizers.append(settings.create("optimizer", matrix, table and table.manifold))
+        dense = [each.weight for each in self._optimizers if each.moves_all_rows]
+        self._whole = {weight: torch.empty_like(weight) for weight in dense}
 
     @torch.no_grad()
     def apply(self, gradients: Sequence[Gradients]) -> None:
         for index, optimizer in enumerate(self._optimizers):
-            if parts := [found[index] for _, found in gradients if index in found]:
+            if parts := [part for _, found in gradients for part in found.get(index, ())]:
                 ids, mentions = zip(*parts, strict=True)
-                rows, places = _distinct(torch.cat(ids), len(optimizer.weight))
-                summed = self._l2_gradient(optimizer.weight, rows)
+                start = self._all_rows if optimizer.moves_all_rows else self._touched_rows
+                rows, places, summed = start(optimizer.weight, torch.cat(ids))
                 for place, part in zip(places.split(list(map(len, ids))), mentions, strict=True):
                     summed.index_add_(0, place, part)
                 optimizer.step(rows, summed)
 
-    def _l2_gradient(self, weight: Tensor, rows: Tensor) -> Tensor:
+    def _touched_rows(self, weight: Tensor, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The rows to update, each id's place among them, and the L2 penalty's gradient."""
+        rows, places = _distinct(ids, len(weight))
         if not self._l2:
-            return weight.new_zeros(len(rows), weight.shape[1])
+            return rows, places, weight.new_zeros(len(rows), weight.shape[1])
         touched = weight.index_select(0, rows)
-        return touched.mul_(2 * self._l2 / touched.numel())
+        return rows, places, touched.mul_(2 * self._l2 / touched.numel())
+
+    def _all_rows(self, weight: Tensor, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        rows = torch.arange(len(weight), device=ids.device)
+        summed = self._whole[weight]
+        if not self._l2:
+            return rows, ids, summed.zero_()
+        touched = weight.new_zeros(len(weight), 1).index_fill_(0, ids, 1)
+        touched *= 2 * self._l2 / weight.shape[1] / touched.sum()
+        return rows, ids, torch.mul(weight, touched, out=summed)
 
 
 def _distinct(ids: Tensor, population: int) -> tuple[Tensor, Tensor]:

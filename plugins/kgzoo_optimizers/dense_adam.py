@@ -12,19 +12,20 @@ from kgzoo_optimizers import DenseAdamOptions
 class DenseAdam(Optimizer):
     """Untouched rows drift on their momentum, so a step costs as much as the tables are large."""
 
+    moves_all_rows = True
+
     def __init__(
         self, options: DenseAdamOptions, weight: Tensor, manifold: geoopt.Manifold | None
     ) -> None:
         super().__init__(options, weight, manifold)
-        self.gradient, self.momentum, self.squares = (torch.zeros_like(weight) for _ in range(3))
+        self.momentum, self.squares = torch.zeros_like(weight), torch.zeros_like(weight)
         self.steps = weight.new_zeros((), dtype=torch.float32)
 
     def step(self, rows: Tensor, gradient: Tensor) -> None:
-        self.gradient.index_copy_(0, rows, gradient)
         # The `Adam` class would import torch's compiler, which takes seconds.
         adam(
             [self.weight],
-            [self.gradient],
+            [gradient],
             [self.momentum],
             [self.squares],
             [],
@@ -38,4 +39,3 @@ class DenseAdam(Optimizer):
             eps=1e-8,
             maximize=False,
         )
-        self.gradient.index_fill_(0, rows, 0)

@@ -1,6 +1,7 @@
 """The RESCAL score."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -44,7 +45,7 @@ class Rescal(Scorer):
         blocks = vectors.new_zeros(len(owners) * size, vectors.shape[1])
         blocks = blocks.index_copy(0, places, vectors).view(len(owners), size, -1)
         matrices = self.relations(owners)
-        moved = torch.bmm(matrices, blocks.mT).mT if transposed else torch.bmm(blocks, matrices)
+        moved: Tensor = (_TimesTransposed.apply if transposed else torch.bmm)(blocks, matrices)
         return moved.flatten(0, 1).index_select(0, places)
 
     def _score_relations(self, head: Tensor, relations: Tensor, tail: Tensor) -> Tensor:
@@ -60,7 +61,7 @@ class Rescal(Scorer):
 
 
 def _blocks(relations: Tensor) -> tuple[Tensor, Tensor, int]:
-    """Packs rows into equal blocks of one relation each: their relations, the rows' places, the size.
+    """Packs rows into blocks of one relation: each block's relation, each row's place, the size.
 
     There are at most 1.5 blocks for each distinct relation, and about 3 places for each row.
     """
@@ -75,3 +76,17 @@ def _blocks(relations: Tensor) -> tuple[Tensor, Tensor, int]:
         torch.empty_like(order).scatter_(0, order, places),
         size,
     )
+
+
+class _TimesTransposed(torch.autograd.Function):
+    """`blocks @ matrices.mT`. Autograd would give the matrices' gradient transposed, to be copied."""
+
+    @staticmethod
+    def forward(ctx: Any, blocks: Tensor, matrices: Tensor) -> Tensor:
+        ctx.save_for_backward(blocks, matrices)
+        return torch.bmm(blocks, matrices.mT)
+
+    @staticmethod
+    def backward(ctx: Any, by_output: Tensor) -> tuple[Tensor, Tensor]:
+        blocks, matrices = ctx.saved_tensors
+        return torch.bmm(by_output, matrices), torch.bmm(by_output.mT, blocks)
