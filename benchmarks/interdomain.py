@@ -16,7 +16,7 @@ OVERLAPS = 0, 1.5, 3, 5  # per cent
 # Entities drawn for a domain at each overlap. Without isolated ones, the paper's sizes remain.
 SIZES = {
     "fb15k237": (3000, 3000, 3000, 3000),
-    "wn18rr": (10_000, 10_000, 6500, 6500),
+    "wn18rr": (10_000, 10_000, 6800, 6800),
     "dbbook2014": (3000, 3000, 3000, 3000),
     "ml1m": (3000, 3000, 3000, 3000),
 }
@@ -29,11 +29,11 @@ PUBLISHED = {
     "dbbook2014": ((87, 84, 85), (107, 128, 109), (266, 318, 227), (389, 389, 388)),
     "ml1m": ((62, 61, 63), (210, 240, 180), (230, 213, 228), (237, 256, 236)),
 }
-WARM_EPOCHS, LATER_EPOCHS = 100, 300
+WARM_EPOCHS = 100
 TABLES = ("inter", "hits@10"), ("inter", "mrr"), ("inter", "roc_auc"), ("intra", "hits@10")
 
 
-def train(method, folder, **common):
+def train(method, folder, epochs, **common):
     data = folder / "data"
     if method not in PAPER_METHODS:
         return kgzoo.train(data, scorer="counting" if method == "counting" else None, **common)
@@ -42,9 +42,7 @@ def train(method, folder, **common):
     if not (warm := folder / "warm").exists():
         kgzoo.train(data, epochs=WARM_EPOCHS, validate_every=WARM_EPOCHS, out=warm, **common)
     regularizer = None if method == "rescal" else method
-    return kgzoo.train(
-        data, epochs=LATER_EPOCHS, start_from=warm, regularizer=regularizer, **common
-    )
+    return kgzoo.train(data, epochs=epochs, start_from=warm, regularizer=regularizer, **common)
 
 
 def folder_of(given, graph, overlap, seed):
@@ -63,7 +61,7 @@ def measure_split(given, graph, overlap, seed):
         if (path := folder / f"{method}.json").exists():
             continue
         common = {"seed": seed, "device": given.device, "progress": False}
-        run, seconds = timed(lambda: train(method, folder, **common))  # noqa: B023
+        run, seconds = timed(lambda: train(method, folder, given.epochs, **common))  # noqa: B023
         result = run.evaluate(slots="head,tail", control=False, progress=False)
         record = {
             "seconds": seconds,
@@ -104,6 +102,7 @@ if __name__ == "__main__":
         ("data", {"type": Path, "help": f"a folder with the folders {', '.join(SIZES)}"}),
         ("out", {"type": Path, "help": "a folder for the splits and results"}),
         ("--splits", {"type": int, "default": 3}),
+        ("--epochs", {"type": int, "default": 300, "help": "most epochs after the warm start"}),
         ("--graphs", {"nargs": "+", "choices": SIZES, "default": list(SIZES)}),
         ("--methods", {"nargs": "+", "choices": METHODS, "default": METHODS}),
         ("--jobs", {"type": int, "default": torch.get_num_threads(), "help": "one thread each"}),

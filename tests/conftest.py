@@ -5,6 +5,7 @@ from hypothesis import settings
 
 import kgzoo
 from kgzoo.registry.discovery import installed
+from support import typed_graph
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -14,6 +15,22 @@ settings.load_profile("seeded")
 def demo_run(tmp_path_factory):
     """The default recipe on the demo graph, saved. Tests must not change it."""
     return kgzoo.train(out=tmp_path_factory.mktemp("runs") / "demo", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def domains(tmp_path_factory):
+    """A folder of two domains with a few shared entities. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("data") / "domains"
+    kgzoo.split_domains(typed_graph(), folder, size=170, overlap=0.05)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def domains_run(domains, tmp_path_factory):
+    """The default recipe on those domains, saved. Tests must not change it."""
+    return kgzoo.train(
+        domains, out=tmp_path_factory.mktemp("runs") / "two", epochs=20, device="cpu"
+    )
 
 
 @pytest.fixture

@@ -82,3 +82,34 @@ def same_weights(first, second):
     return all(
         torch.equal(tensor, weights(second)[name]) for name, tensor in weights(first).items()
     )
+
+
+def typed_graph(seed=0, people=240):
+    """People like works of their own taste, which shows in the relation that they fill."""
+    rng = random.Random(seed)
+    triples = set()
+    for person in range(people):
+        taste = person % 4
+        for _ in range(8):
+            triples.add((f"person{person}", "likes", f"work{4 * rng.randrange(20) + taste}"))
+        for _ in range(5):
+            triples.add((f"person{person}", f"attends{taste}", f"club{rng.randrange(12)}"))
+        friend = f"person{rng.randrange(people)}"
+        triples |= {(f"person{person}", "knows", friend), (friend, "knows", f"person{person}")}
+    return frame(*sorted(triples))
+
+
+def read_tsv(path):
+    return [tuple(line.split("\t")) for line in path.read_text("utf-8").splitlines()]
+
+
+def domain_labels(folder):
+    """The entities of each domain, from the files alone."""
+    return [
+        {
+            label
+            for fact in read_tsv(folder / f"domain{domain}.tsv")
+            for label in (fact[0], *fact[2::2])
+        }
+        for domain in (1, 2)
+    ]

@@ -62,7 +62,7 @@ def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **option
     type=click.Choice(kgzoo.AMONG),
     default="all",
     show_default=True,
-    help="On two domains: where the answers come from; other is the graph that the question is not in.",
+    help="On two domains: the answers' graph; other is the one that the question is not in.",
 )
 @click.option("--include-known", is_flag=True, help="Also list training and validation facts.")
 @device_flag

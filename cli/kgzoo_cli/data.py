@@ -8,8 +8,6 @@ import kgzoo
 from kgzoo_cli.flags import ReadingCommand, json_flag
 from kgzoo_cli.output import echo_json, echo_table
 
-_MEMBERS = "{domain1_only:,} entities in domain 1, {domain2_only:,} in domain 2, {shared:,} in both"
-
 
 @click.group()
 def data() -> None:
@@ -22,13 +20,14 @@ def data() -> None:
 @json_flag
 def stats(source: str, as_json: bool, **reader_options: Any) -> None:
     """Count the entities, relations and facts in a file or folder."""
-    counts = kgzoo.load_data(source, **reader_options).stats()
+    dataset = kgzoo.load_data(source, **reader_options)
+    counts = dataset.stats()
     if as_json:
         echo_json(counts)
         return
     click.echo(f"{counts['entities']:,} entities, {counts['relations']:,} relations")
-    if "domains" in counts:
-        click.echo(_MEMBERS.format(**counts["domains"]))
+    if dataset.domains:
+        click.echo(dataset.domains)
     click.echo()
     rows = [
         (split, counts["facts"][split], arities.get("2", 0), max(map(int, arities)))
@@ -53,7 +52,6 @@ def domains(source: str, out: str, as_json: bool, **options: Any) -> None:
     if as_json:
         echo_json(counts)
         return
-    click.echo(f"{_MEMBERS.format(**counts['entities'])}; {counts['relations']:,} relations\n")
     echo_table(
         ["file", "facts"], [(f"{name}.tsv", facts) for name, facts in counts["facts"].items()]
     )

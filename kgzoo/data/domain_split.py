@@ -1,5 +1,6 @@
 """Cuts two domains out of one graph, as the inter-domain paper does, to measure methods on."""
 
+import logging
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from kgzoo.data.tsv import encode_tsv
 from kgzoo.errors import KgzooError
 from kgzoo.registry.options import Option
 from kgzoo.registry.settings import resolve
+
+log = logging.getLogger(__name__)
 
 _TABLES = *DOMAINS, "intra_test", "inter_valid", "inter_test"
 _FOLDER = FolderKind("a split into domains", [f"{name}.tsv" for name in _TABLES])
@@ -58,6 +61,7 @@ def split_domains(
 
     files = {f"{name}.tsv": dataset.vocabulary.decode(table) for name, table in tables.items()}
     _FOLDER.write(Path(out), {name: encode_tsv(rows) for name, rows in files.items()}, overwrite)
+    log.info("%s", domains)
     return {
         "entities": domains.stats(),
         "relations": len(facts.triples[:, RELATION].unique()),

@@ -51,8 +51,10 @@ def find_tables(source: Source, lone: str) -> dict[str, Table]:
 
 def read_statements(table: Table, reader: Reader) -> list[Statement]:
     with explained(table):
-        is_frame = isinstance(table, pd.DataFrame)
-        statements = list(frame_statements(table) if is_frame else reader.read(Path(table)))
+        if isinstance(table, pd.DataFrame):
+            statements = list(frame_statements(table))
+        else:
+            statements = list(reader.read(Path(table)))
     if not statements:
         raise KgzooError(f"{describe_source(table)} holds no facts")
     return statements

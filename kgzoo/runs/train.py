@@ -86,8 +86,7 @@ def _describe(dataset: Dataset) -> None:
     counts = ", ".join(f"{len(facts):,} {name}" for name, facts in dataset.splits.items())
     log.info(f"{sizes.entities:,} entities, {sizes.relations:,} relations; facts: {counts}")
     if dataset.domains:
-        line = "{domain1_only:,} entities in domain 1, {domain2_only:,} in domain 2, {shared:,} in both"
-        log.info(line.format(**dataset.domains.stats()))
+        log.info("%s", dataset.domains)
 
 
 def _start_from(path: str, model: Model, dataset: Dataset) -> None:

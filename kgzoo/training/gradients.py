@@ -11,7 +11,6 @@ from kgzoo.model.table import Table
 from kgzoo.training.interfaces import Loss
 from kgzoo.training.lessons import Lesson
 
-
 Part = tuple[Tensor, Tensor]  # row ids, which may repeat, and a gradient for each
 Gradients = tuple[Tensor, dict[int, list[Part]]]  # the loss, and the parts by parameter's index
 

@@ -1,4 +1,4 @@
-"""The Gibbs kernel `exp((g_j − ‖x_i − y_j‖²) / ε)`, with each row's largest entry scaled to 1.
+"""The Gibbs kernel `exp((g_j + 2⟨x_i, y_j⟩) / ε)`, with each row's largest entry scaled to 1.
 
 At a small ε nearly all of it is negligible, so it is kept as a list of entries. At a large ε it is
 kept whole if it fits, and is otherwise computed again for each use.
@@ -18,6 +18,7 @@ _FEWEST_ROWS = 64
 _MOST_DENSE = 2**26
 _MOST_SPARSE = 2**23
 _SPARSE_BELOW = 1 / 16
+_ENTRIES_PER_ROW = 32
 # Entries below exp(−depth) are left out of a list, or raised to it in a matrix: lower ones would
 # be denormal, and slow. Below exp(−negligible) they do not matter.
 _SPARSE_DEPTH, _DENSE_DEPTH, _NEGLIGIBLE = 28, 60, 14
@@ -25,7 +26,7 @@ _SPARSE_DEPTH, _DENSE_DEPTH, _NEGLIGIBLE = 28, 60, 14
 
 @dataclass(frozen=True)
 class Logits:
-    """The kernel's exponents, for centred x and y. The potential g includes −‖y‖²."""
+    """The kernel's exponents, for centred x and y. The cost's ‖y‖² is part of the potential g."""
 
     x: Tensor
     y: Tensor
@@ -41,10 +42,20 @@ class Logits:
         step = max(_FEWEST_ROWS, _BLOCK[self.x.device.type] // len(self.y))
         return [slice(start, start + step) for start in range(0, len(self.x), step)]
 
-    def holds(self, other: "Logits", depth: float) -> bool:
-        """Whether all that lies below `depth` here is negligible in `other`."""
-        low, high = (other.potential - self.potential).aminmax()
-        return depth * self.epsilon - float(high - low) >= _NEGLIGIBLE * other.epsilon
+    def sample(self) -> Tensor:
+        return self.of(slice(None, None, math.ceil(len(self.x) / _FEWEST_ROWS)))
+
+    def sparse_epsilon(self) -> float:
+        """The ε at which a row has just a few dozen entries that matter."""
+        sample = self.sample()
+        count = min(_ENTRIES_PER_ROW, len(self.y)) * len(sample)
+        return -float(sample.flatten().topk(count).values[-1]) * self.epsilon / _SPARSE_DEPTH
+
+    def holds(self, other: "Logits", depth: float, tolerance: float) -> bool:
+        """Whether what lies below `depth` here is negligible in `other`, in nearly all columns."""
+        moved = other.potential - self.potential
+        low, high = moved.quantile(moved.new_tensor([tolerance / 2, 1 - tolerance / 2])).tolist()
+        return bool(depth * self.epsilon - (high - low) >= _NEGLIGIBLE * other.epsilon)
 
 
 class DenseKernel:
@@ -95,7 +106,7 @@ class SparseKernel:
         """None unless few enough entries matter."""
         count, width = len(logits.x), len(logits.y)
         room = min(_MOST_SPARSE, _SPARSE_BELOW * count * width)
-        sample = logits.of(slice(None, None, math.ceil(count / _FEWEST_ROWS)))
+        sample = logits.sample()
         if (sample > -_SPARSE_DEPTH).sum() * count > room * len(sample):
             return None
         places, exponents = [], []

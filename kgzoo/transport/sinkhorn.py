@@ -11,9 +11,8 @@ from kgzoo.transport.kernels import DenseKernel, Logits, SparseKernel
 
 Kernel = DenseKernel | SparseKernel
 
-_COOLING = 3
-# A dense stage that only leads to the next may stop at this error.
-_ROUGH = 0.05
+# ε starts at about this share of the mean cost, and is divided by this at each stage.
+_HOTTEST, _COOLING = 0.06, 3
 # A kernel is made again when the scales have moved so far that its smallest entries may matter.
 _MOST_REMAKES = 3
 _LARGEST_SCALE = math.exp(20)
@@ -31,10 +30,10 @@ class TransportPlan:
 
     marginal_error: float
     """Each row sums to exactly 1/n. This is the L1 distance of the columns' sums from 1/m."""
+    potential: Tensor
     _kernel: Kernel
     _scale: Tensor
-    _centre: Tensor
-    _warm_epsilon: float
+    _centres: tuple[Tensor, Tensor]
 
     @classmethod
     @torch.no_grad()
@@ -46,34 +45,32 @@ class TransportPlan:
         *,
         tolerance: float = 0.01,
         iterations: int = 100,
-        start: "WarmStart | None" = None,
+        start: Tensor | None = None,
     ) -> "TransportPlan":
-        """Each stage of ε ends at `tolerance` or after `iterations`."""
-        centre = (x.mean(0) + y.mean(0)) / 2
-        x, y = x - centre, y - centre
-        norms = y.double().square().sum(1)
-        potential, hottest = start or (0, mean_squared_distance(x, y) / 2 / _COOLING**2)
-        stages = math.ceil(math.log(max(hottest / epsilon, 1), _COOLING) - 1e-9)
-        logits, source, warm_epsilon = Logits(x, y, potential - norms, epsilon), None, epsilon
+        """Each stage of ε ends at `tolerance` or after `iterations`.
+
+        `start` is the `potential` of a plan between these vectors, before they moved a little.
+        """
+        # Moving a cloud does not change the plan. Once both are centred, an infinite ε has the
+        # potential 0, and the products lose no digits.
+        centres = x.mean(0), y.mean(0)
+        potential = y.new_zeros(len(y), dtype=torch.float64) if start is None else start
+        logits, source = Logits(x - centres[0], y - centres[1], potential, epsilon), None
+        hottest = (
+            _HOTTEST * mean_squared_distance(x, y) if start is None else logits.sparse_epsilon()
+        )
+        stages = round(math.log(max(hottest / epsilon, 1), _COOLING))
         for stage in reversed(range(stages + 1)):
             logits = replace(logits, epsilon=epsilon * _COOLING**stage)
-            for _ in range(_MOST_REMAKES):
-                kernel, source = _kernel_for(logits, source)
-                goal = max(tolerance, _ROUGH) if stage and source is None else tolerance
-                scale, error = _iterate(kernel, goal, iterations)
-                logits = replace(logits, potential=logits.potential + logits.epsilon * scale.log())
-                if kernel.logits.holds(logits, kernel.depth):
+            for _ in range(1 if stage else _MOST_REMAKES):
+                kernel, source = _kernel_for(logits, source, tolerance)
+                scale, error, better = _iterate(kernel, tolerance, iterations)
+                logits = replace(logits, potential=logits.potential + logits.epsilon * better.log())
+                if kernel.logits.holds(logits, kernel.depth, tolerance):
                     break
-            if source is None:
-                warm_epsilon = logits.epsilon / _COOLING
-        return cls(error, kernel, scale, centre, max(warm_epsilon, epsilon))
-
-    @property
-    def warm_start(self) -> "WarmStart":
-        """For the plan between these vectors after they have moved a little."""
-        logits = self._kernel.logits
-        norms = logits.y.double().square().sum(1)
-        return logits.potential + logits.epsilon * self._scale.log() + norms, self._warm_epsilon
+        if start is not None and error > 2 * tolerance:  # the vectors have moved too far
+            return cls.between(x, y, epsilon, tolerance=tolerance, iterations=iterations)
+        return cls(error, logits.potential, kernel, scale, centres)
 
     def blocks(self) -> Iterator[tuple[slice, Tensor]]:
         """The rows of `n·P`, which sum to 1, some at a time. A block may be a sparse tensor."""
@@ -92,30 +89,31 @@ class TransportPlan:
             sent[rows] = block @ y
             received += block.T @ weighted[rows]
         mass = received[:, -1]
-        cost = (x * (x - 2 * sent)).sum(1).mean() + mass @ y.square().sum(1)
+        apart = self._centres[1] - self._centres[0]
+        cost = (x * (x - 2 * sent)).sum(1).mean() + mass @ (y + apart).square().sum(1)
         sources = received[:, :-1] / mass.clamp(min=torch.finfo(y.dtype).tiny)[:, None]
-        return sent + self._centre, sources + self._centre, mass, float(cost)
+        return sent + self._centres[1], sources + self._centres[0], mass, float(cost)
 
 
-WarmStart = tuple[Tensor, float]  # the columns' potential, and the ε to anneal from
-
-
-def _kernel_for(logits: Logits, source: SparseKernel | None) -> tuple[Kernel, SparseKernel | None]:
+def _kernel_for(
+    logits: Logits, source: SparseKernel | None, tolerance: float
+) -> tuple[Kernel, SparseKernel | None]:
     """The kernel, and the list of entries from which later ones can be cut."""
-    if source and source.logits.holds(logits, source.depth):
+    if source and source.logits.holds(logits, source.depth, tolerance):
         return source.narrowed(logits), source
     source = SparseKernel.of(logits)
     return source or DenseKernel(logits), source
 
 
-def _iterate(kernel: Kernel, tolerance: float, iterations: int) -> tuple[Tensor, float]:
-    """The columns' scales, and their marginal error."""
+def _iterate(kernel: Kernel, tolerance: float, iterations: int) -> tuple[Tensor, float, Tensor]:
+    """The columns' scales, their marginal error, and the scales after one more, unmeasured step."""
     count, width = len(kernel.logits.x), len(kernel.logits.y)
     scale = torch.ones_like(kernel.logits.potential)
     left = iterations if kernel.is_stored else math.ceil(iterations / 10)
     while True:
         ratios = kernel.column_sums(scale).mul_(width / count)
         error = float((ratios - 1).abs_().mean())
+        better = (scale / ratios).clamp_(1 / _LARGEST_SCALE, _LARGEST_SCALE)
         if not error > tolerance or not left:
-            return scale, error
-        scale, left = scale.div_(ratios).clamp_(1 / _LARGEST_SCALE, _LARGEST_SCALE), left - 1
+            return scale, error, better
+        scale, left = better, left - 1

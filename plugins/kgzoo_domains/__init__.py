@@ -9,15 +9,18 @@ _ALPHA = "Weight of the regularizer beside a fact's mean loss."
 
 @dataclass(frozen=True)
 class WassersteinOptions:
-    alpha: float = option(0.01, _ALPHA, at_least=0)
+    alpha: float = option(0.003, _ALPHA, at_least=0)
     epsilon: float = option(
         1e-4, "Weight of the plan's entropy, as a share of the mean cost.", at_least=1e-6
+    )
+    marginal_error: float = option(
+        0.05, "The L1 error of the plan's marginals at which a refresh stops.", above=0, below=1
     )
 
 
 @dataclass(frozen=True)
 class MmdOptions:
-    alpha: float = option(0.01, _ALPHA, at_least=0)
+    alpha: float = option(0.3, _ALPHA, at_least=0)
     mmd_sample: int = option(
         128, "Most entities of each domain that a step compares.", at_least=2, below=4097
     )

@@ -19,7 +19,7 @@ class Wasserstein(TwoClouds):
 
     def __init__(self, options: WassersteinOptions, entities: Table, dataset: Dataset) -> None:
         super().__init__(options, entities, dataset)
-        self._start: tuple[Tensor, float] | None = None
+        self._start: Tensor | None = None
         self._figures: dict[str, float] = {}
         self._pulls: list[tuple[Tensor, Tensor, Tensor]] = []
         self._offset = 0.0
@@ -44,11 +44,13 @@ class Wasserstein(TwoClouds):
     def _refresh(self) -> None:
         x, y = self.clouds()
         epsilon = self.options.epsilon * (mean_squared_distance(x, y) or 1)
-        plan = TransportPlan.between(x, y, epsilon, start=self._start)
+        plan = TransportPlan.between(
+            x, y, epsilon, tolerance=self.options.marginal_error, start=self._start
+        )
         sent, received, mass, cost = plan.barycentres()
         masses = x.new_full((len(x),), 1 / len(x)), mass
         self._pulls = list(zip(self.members(x.device), (sent, received), masses, strict=True))
         # With this constant, the pulls add up to the transport cost.
         pulled = (x - sent).square().sum(1).mean() + (y - received).square().sum(1) @ mass
-        self._offset, self._start = cost - float(pulled), plan.warm_start
+        self._offset, self._start = cost - float(pulled), plan.potential
         self._figures = {"wd": cost, "marginal_error": plan.marginal_error}

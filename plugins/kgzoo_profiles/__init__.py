@@ -1,4 +1,4 @@
-"""Scorers that know an entity by the relation slots that it fills, which two graphs have in common."""
+"""Scorers that know an entity by the relation slots it fills, which two graphs have in common."""
 
 from dataclasses import dataclass
 

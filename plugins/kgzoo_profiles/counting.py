@@ -31,10 +31,10 @@ class Counts(Table):
 
 
 class Counting(Scorer):
-    """`log n(h, head of r) + log n(t, tail of r) − log n(r)`: the two ends are taken as independent.
+    """`log n(h, head of r) + log n(t, tail of r) − log n(r)`, as if the ends were independent.
 
-    `n(e, s)` is how often e fills the slot s, plus a tenth of its counts passed on to the slots that
-    tend to go with them.
+    `n(e, s)` is how often e fills the slot s, plus a tenth of its counts passed on to the slots
+    that tend to go with them.
     """
 
     reads_qualifiers = False

@@ -17,7 +17,8 @@ class OwnVectors(nn.Module):
         super().__init__()
         self.entities = Table(0.03 * torch.randn(blueprint.sizes.entities, blueprint.dim))
         self.relations = Table(torch.ones(blueprint.sizes.relations, blueprint.dim))
-        self.membership = blueprint.domains and blueprint.domains.membership.to(torch.uint8)
+        domains = blueprint.domains
+        self.membership = domains.membership.to(torch.uint8) if domains else None
 
     def forward(self, facts: Facts) -> Tensor:
         moved = Vector(self.entities(facts.head)) * Vector(self.relations(facts.relation))
@@ -56,7 +57,7 @@ class OtherLinks(nn.Module):
         )
 
     def _links(self, head: Tensor, tail: Tensor) -> tuple[Tensor, Tensor]:
-        """For each training fact between a head and a tail: the pair's place, and the head's slot."""
+        """For each training fact between a head and a tail: their place, and the head's slot."""
         if len(head) == len(tail):
             keys = (head * self.population + tail).flatten()
             places, links = _between(self.pairs, keys, keys + 1)

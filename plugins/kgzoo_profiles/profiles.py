@@ -1,4 +1,4 @@
-"""How often each entity fills each slot. Slot `r` is the head of relation r, and `R + r` its tail."""
+"""How often each entity fills each slot. Slot r is the head of relation r, and R + r its tail."""
 
 from dataclasses import dataclass
 

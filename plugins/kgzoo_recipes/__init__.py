@@ -42,7 +42,7 @@ RESCAL = {
     "warm_start": 0.25,
 }
 
-# The paper sums its loss over 500 facts. Here it is their mean, so the two penalties are 1/500 of its.
+# The paper sums its loss over 500 facts. Here it is their mean, so both penalties shrink by 500.
 INTERDOMAIN_PAPER = {
     "scorer": "rescal",
     "dim": 100,

@@ -79,7 +79,7 @@ def _blocks(relations: Tensor) -> tuple[Tensor, Tensor, int]:
 
 
 class _TimesTransposed(torch.autograd.Function):
-    """`blocks @ matrices.mT`. Autograd would give the matrices' gradient transposed, to be copied."""
+    """`blocks @ matrices.mT`. Autograd's gradient for the matrices would need a slow copy."""
 
     @staticmethod
     def forward(ctx: Any, blocks: Tensor, matrices: Tensor) -> Tensor:
