@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import argparse
+import multiprocessing
 import os
 import platform
 import subprocess
@@ -19,7 +20,8 @@ def arguments(description, *extra):
     parsed = parser.parse_args()
     on_cpu = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
     hardware = on_cpu if parsed.device == "cpu" else torch.cuda.get_device_name(parsed.device)
-    print(f"{hardware}, torch {torch.__version__}")
+    if multiprocessing.current_process().name == "MainProcess":
+        print(f"{hardware}, torch {torch.__version__}")
     return parsed
 
 

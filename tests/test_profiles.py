@@ -10,7 +10,8 @@ from torch.testing import assert_close
 import kgzoo
 from kgzoo.training.budget import plan_budget
 from kgzoo.training.trainer import Trainer
-from support import frame, random_statements, same_weights, typed_graph
+from kgzoo_profiles import encoder
+from support import frame, random_statements, same_weights
 
 
 def small_graph():
@@ -71,6 +72,18 @@ def test_every_shape_of_question_gives_a_triple_one_score(domains, scorer, recip
                 )
 
 
+def test_neighbour_sums_and_their_gradients_are_the_plain_ones(monkeypatch):
+    monkeypatch.setitem(encoder._EDGES_AT_ONCE, "cpu", 7)
+    torch.manual_seed(0)
+    edges = ends, slots, others = torch.randint(5, (3, 30))
+    tables = vectors, filters = [
+        torch.randn(5, 3, dtype=torch.float64, requires_grad=True) for _ in range(2)
+    ]
+    expected = torch.eye(5).double()[ends].T @ (vectors[others] * filters[slots])
+    assert_close(encoder._NeighbourSums.apply(*tables, edges), expected)
+    assert torch.autograd.gradcheck(encoder._NeighbourSums.apply, (*tables, edges))
+
+
 def test_other_links_count_but_a_fact_is_no_evidence_for_itself():
     graph = frame(
         ("a", "r", "b"), ("b", "r", "a"), ("a", "s", "b"), ("b", "s", "c"), ("c", "r", "c")
@@ -125,14 +138,14 @@ def test_held_out_links_change_no_weight_and_no_score(domains):
 
 
 def test_matches_pair_a_graph_with_its_relabelled_copy():
-    graph = typed_graph(people=60)
+    graph = frame(*random_statements(500, entities=60, relations=8, widths=(0,)))
     copy = graph.sample(frac=1, random_state=0).assign(
         head=lambda rows: rows["head"] + "'", tail=lambda rows: rows["tail"] + "'"
     )
     run = kgzoo.train({"domain1": graph, "domain2": copy}, epochs=3, valid_size=0)
     matches = run.matches(top=1000)
     assert len(matches) == len(run.dataset.domains.only(1))
-    assert (matches.domain1 + "'" == matches.domain2)[:20].all()
+    assert (matches.domain1 + "'" == matches.domain2).all()
     assert matches.share.is_monotonic_decreasing and matches.share.between(0, 1).all()
 
 

@@ -46,9 +46,7 @@ class Domains:
 
     def __str__(self) -> str:
         first, shared, second = self.stats().values()
-        return (
-            f"{first:,} entities only in domain 1, {second:,} only in domain 2, {shared:,} in both"
-        )
+        return f"Entities: {first:,} in domain 1 only, {second:,} in 2 only, {shared:,} in both"
 
     def of_facts(self, facts: FactTable) -> Tensor:
         """The domains that hold all of each fact's entities: 0 for an inter-domain fact."""

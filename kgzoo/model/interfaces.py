@@ -73,6 +73,8 @@ class Scorer(nn.Module, ABC):
     """The entities' vectors, which domain regularizers act on."""
     reads_qualifiers: ClassVar[bool] = True
     """If not, training on facts with qualifiers is refused."""
+    is_bilinear: ClassVar[bool] = False
+    """True if heads or tails are scored by about one matrix product; they get larger tiles."""
     traceable: ClassVar[bool] = True
     """False if shapes inside `score` depend on the ids' values, so that it cannot be compiled."""
 

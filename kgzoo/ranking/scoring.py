@@ -20,6 +20,7 @@ _CPU_ROWS = 256
 # remainder loop, rounds differently there and fails to tie with its equal.
 _ALIGNMENT = 192
 _FLOAT_BYTES = 4
+_LIGHT_FLOATS = 8
 _NUMBERS_AT_ONCE = 2**22
 
 
@@ -36,14 +37,17 @@ class CandidateScorer:
         self.columns = torch.full_like(every_id, -1).index_copy_(0, self.ids, every_id[:population])
         """Each id's place among the candidates, or -1."""
         quarter = int(memory_mb * 2**20 / _FLOAT_BYTES / 4)
+        # A candidate may cost a vector, or a number for each relation slot.
+        self._widest = quarter // max(model.dim, 2 * model.sizes.relations)
+        light = model.scorer.is_bilinear and queries.slot in ("head", "tail")
         # At worst a scorer keeps about four vectors for each score.
-        self._tile = 3 * quarter // (4 * model.dim)
+        self._tile = 3 * quarter // (_LIGHT_FLOATS if light else 4 * model.dim)
         rows = quarter // (2 * population)
         if model.device.type == "cpu":
             # Pooling the open qualifier with others does take a vector for each score.
-            shrink = 8 if len(queries.facts.qualifiers) > 1 else 1
-            self._tile = min(self._tile, _CPU_TILE // shrink)
-            rows = min(rows, max(_CPU_ROWS // shrink, self._tile // population))
+            factor = 2 if light else 1 / 8 if len(queries.facts.qualifiers) > 1 else 1
+            self._tile = min(self._tile, int(_CPU_TILE * factor))
+            rows = min(rows, max(int(_CPU_ROWS * factor), self._tile // population))
         self.rows = max(1, min(rows, self._tile // _ALIGNMENT))
 
     def tiles(self, queries: Queries, ids: Tensor, one_relation: bool = False) -> Iterator[Tensor]:
@@ -52,7 +56,7 @@ class CandidateScorer:
         if one_relation:
             shared = replace(queries.facts, relation=queries.facts.relation[:1])
             queries = Queries(queries.slot, shared)
-        widest = max(1, self._tile // len(queries) // _ALIGNMENT) * _ALIGNMENT
+        widest = max(1, min(self._tile // len(queries), self._widest) // _ALIGNMENT) * _ALIGNMENT
         count = math.ceil(len(ids) / widest)
         width = math.ceil(len(ids) / (count * _ALIGNMENT)) * _ALIGNMENT
         padded = torch.cat([ids, ids[-1:].expand(-len(ids) % width)])

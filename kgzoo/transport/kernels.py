@@ -16,7 +16,7 @@ from kgzoo.data.fact_table import first_of_groups
 _BLOCK = {"cpu": 2**19, "cuda": 2**25}
 _FEWEST_ROWS = 64
 _MOST_DENSE = 2**26
-_MOST_SPARSE = 2**23
+_MOST_SPARSE_PER_ROW = 128
 _SPARSE_BELOW = 1 / 16
 _ENTRIES_PER_ROW = 32
 # Entries below exp(−depth) are left out of a list, or raised to it in a matrix: lower ones would
@@ -48,7 +48,9 @@ class Logits:
     def sparse_epsilon(self) -> float:
         """The ε at which a row has just a few dozen entries that matter."""
         sample = self.sample()
-        count = min(_ENTRIES_PER_ROW, len(self.y)) * len(sample)
+        count = min(_ENTRIES_PER_ROW * math.ceil(len(self.y) / len(self.x)), len(self.y)) * len(
+            sample
+        )
         return -float(sample.flatten().topk(count).values[-1]) * self.epsilon / _SPARSE_DEPTH
 
     def holds(self, other: "Logits", depth: float, tolerance: float) -> bool:
@@ -85,10 +87,11 @@ class DenseKernel:
 
     def largest(self, scale: Tensor) -> tuple[Tensor, Tensor]:
         """Each stochastic row's largest entry, and its column."""
-        values, columns = zip(
-            *(block.max(1) for _, block in self.stochastic_blocks(scale)), strict=True
-        )
-        return torch.cat(values), torch.cat(columns)
+        values = self.logits.x.new_empty(len(self.logits.x))
+        columns = torch.empty_like(values, dtype=torch.long)
+        for rows, block in self.stochastic_blocks(scale):
+            values[rows], columns[rows] = block.max(1)
+        return values, columns
 
 
 @dataclass(frozen=True)
@@ -105,20 +108,22 @@ class SparseKernel:
     def of(cls, logits: Logits) -> "SparseKernel | None":
         """None unless few enough entries matter."""
         count, width = len(logits.x), len(logits.y)
-        room = min(_MOST_SPARSE, _SPARSE_BELOW * count * width)
+        room = min(_MOST_SPARSE_PER_ROW * max(count, width), _SPARSE_BELOW * count * width)
         sample = logits.sample()
         if (sample > -_SPARSE_DEPTH).sum() * count > room * len(sample):
             return None
-        places, exponents = [], []
+        # Filled in place: small results kept between large blocks would fragment the heap.
+        exponents, filled = logits.x.new_empty(int(2 * room)), 0
+        places = torch.empty_like(exponents, dtype=torch.long)
         for rows in logits.blocks():
             block = logits.of(rows).view(-1)
             found = (block > -_SPARSE_DEPTH).nonzero()[:, 0]
-            if (room := room - len(found) / 2) < 0:  # the sample was off by more than twice
+            start, filled = filled, filled + len(found)
+            if filled > len(places):  # the sample misled
                 return None
-            places.append(found + rows.start * width)
-            exponents.append(block[found])
-        flat = torch.cat(places)
-        return cls(logits, flat // width, flat % width, torch.cat(exponents).double().exp_())
+            places[start:filled], exponents[start:filled] = found + rows.start * width, block[found]
+        places, values = places[:filled], exponents[:filled].double().exp()
+        return cls(logits, places // width, places % width, values)
 
     def narrowed(self, logits: Logits) -> "SparseKernel":
         """The kernel for `logits`, which this one must hold, without a look at the vectors."""

@@ -38,6 +38,7 @@ class Counting(Scorer):
     """
 
     reads_qualifiers = False
+    is_bilinear = True
     traceable = False
     spread: Tensor
     totals: Tensor

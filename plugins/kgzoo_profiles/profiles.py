@@ -8,24 +8,21 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Profiles:
-    """The non-zero counts, as entries in order of entity, and the neighbours behind each."""
+    """The non-zero counts, as entries in order of entity."""
 
     entities: Tensor
     slots: Tensor
     counts: Tensor
     offsets: Tensor
     """Entity e has the entries `offsets[e]:offsets[e + 1]`."""
-    neighbours: Tensor
-    """The other end of each counted fact, in order of entry."""
 
     @classmethod
     def of(cls, triples: Tensor, entities: int, relations: int) -> "Profiles":
-        ends, slots, others = both_ways(triples, relations)
-        keys, order = (ends * 2 * relations + slots).sort(stable=True)
-        keys, counts = keys.unique_consecutive(return_counts=True)
+        ends, slots, _ = both_ways(triples, relations)
+        keys, counts = (ends * 2 * relations + slots).unique(return_counts=True)
         owners = keys // (2 * relations)
         offsets = torch.searchsorted(owners, torch.arange(entities + 1, device=keys.device))
-        return cls(owners, keys % (2 * relations), counts, offsets, others[order])
+        return cls(owners, keys % (2 * relations), counts, offsets)
 
 
 def both_ways(triples: Tensor, relations: int) -> tuple[Tensor, Tensor, Tensor]:

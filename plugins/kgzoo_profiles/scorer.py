@@ -16,7 +16,6 @@ from kgzoo import (
 from kgzoo_profiles import ProfileOptions
 from kgzoo_profiles.encoder import Encoder
 from kgzoo_profiles.local import OtherLinks, OwnVectors
-from kgzoo_profiles.profiles import Profiles
 
 _SCALE = 0.3
 # One training query in so many learns the local evidence. The rest stand for links between domains.
@@ -30,10 +29,11 @@ class Profile(GraphScorer):
     """
 
     reads_qualifiers = False
+    is_bilinear = True
 
     def __init__(self, options: ProfileOptions, blueprint: Blueprint) -> None:
         super().__init__()
-        self.sizes = blueprint.sizes.entities, blueprint.base_relations
+        self.population = blueprint.sizes.entities
         relations, dim = blueprint.sizes.relations, blueprint.dim
         self.encoder = Encoder(2 * blueprint.base_relations, dim, options.hops)
         self.views = nn.Linear(dim, 2 * dim)
@@ -44,7 +44,7 @@ class Profile(GraphScorer):
         self.own_vectors, self.other_links = OwnVectors(blueprint), OtherLinks(blueprint)
 
     def read(self, facts: FactTable) -> None:
-        self.entities.weight = vectors = self.encoder(Profiles.of(facts.triples, *self.sizes))
+        self.entities.weight = vectors = self.encoder(facts.triples, self.population)
         self.heads.weight, self.tails.weight = (
             view.contiguous() for view in self.views(vectors).chunk(2, 1)
         )

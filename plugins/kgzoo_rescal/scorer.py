@@ -16,6 +16,7 @@ class Rescal(Scorer):
     """`hᵀ R t`. The matrix is applied to the end that is fixed, never to a candidate."""
 
     reads_qualifiers = False
+    is_bilinear = True
     traceable = False
 
     def __init__(self, options: RescalOptions, blueprint: Blueprint) -> None:
