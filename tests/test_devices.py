@@ -15,6 +15,13 @@ RECIPES = [
     {"optimizer": "radam", "aggregator": "mean", "loss": "margin", "negatives": 9},
 ]
 
+TWO_DOMAINS = [
+    {"regularizer": "mmd"},
+    {"recipe": "interdomain-paper", "regularizer": "wd"},
+    {"scorer": "rescal", "loss": "squared"},
+    {"scorer": "counting"},
+]
+
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
 
@@ -32,6 +39,18 @@ def test_no_tensor_is_made_on_the_default_device(options):
         answers = run.predict("Student 1", "studied_at", "?", {"field": "music"})
     assert history.epochs[0]["loss"] < run.history.epochs[0]["loss"]
     assert ranks["rank"].ge(1).all() and len(answers) == 10
+
+
+@pytest.mark.parametrize("options", TWO_DOMAINS)
+def test_nor_on_two_domains(domains, options):
+    run = kgzoo.train(domains, epochs=1, dim=8, device="cpu", **options)
+    test = run.dataset.splits["test"]
+    with torch.device("meta"):
+        budget = plan_budget(run.settings.train, 1000)
+        Trainer(run.model, run.dataset, run.settings, budget).fit(progress=False)
+        ranks = rank_facts(run.model, test, test, kgzoo.SLOTS, "fact")
+        lists = run.links(top=3), run.matches(top=3)
+    assert ranks["rank"].ge(1).all() and list(map(len, lists)) == [3, 3]
 
 
 def test_a_missing_device_is_named():
@@ -65,3 +84,17 @@ def test_cuda_trains_as_well_as_the_cpu(options, tmp_path):
     )
     on_gpu, on_cpu = (run.evaluate().metrics.loc["head_tail", "mrr"] for run in runs)
     assert on_gpu == pytest.approx(on_cpu, abs=0.1)
+
+
+@pytest.mark.gpu
+@needs_gpu
+@pytest.mark.parametrize("options", TWO_DOMAINS)
+def test_a_cuda_run_on_two_domains_answers_alike_on_the_cpu(domains, options, tmp_path):
+    on_gpu = kgzoo.train(domains, epochs=8, device="cuda", out=tmp_path / "run", **options)
+    runs = on_gpu, kgzoo.load(tmp_path / "run", device="cpu")
+    for figures in (
+        lambda run: run.evaluate().metrics["mrr"],
+        lambda run: run.links().score,
+        lambda run: run.matches().share,
+    ):
+        assert_close(*(figures(run).to_numpy() for run in runs), atol=0.02, rtol=0.02)

@@ -89,7 +89,7 @@ def test_other_links_count_but_a_fact_is_no_evidence_for_itself():
         ("a", "r", "b"), ("b", "r", "a"), ("a", "s", "b"), ("b", "s", "c"), ("c", "r", "c")
     )
     run = kgzoo.train(graph, scorer="profile", epochs=0, device="cpu")
-    links = run.model.scorer.other_links
+    links = run.model.scorer.local.other_links
     links.weights.data.fill_(0.1)
     asked = [("a", "r", "b"), ("b", "s", "a"), ("b", "s", "c"), ("c", "s", "b"), ("c", "r", "c")]
     facts = kgzoo.Facts(*run.dataset.vocabulary.encode(asked).triples.T[..., None])

@@ -11,12 +11,14 @@ from kgzoo.registry.settings import resolve
 from support import same_weights, weights
 
 
-def regularizer(name, domains, **options):
+def regularizer(name, domains, alpha=1, **options):
     """With float64 vectors that a test may replace, and the ids of each domain."""
     dataset, entities = kgzoo.load_data(domains), kgzoo.ComputedTable()
     generator, sides = torch.Generator().manual_seed(0), dataset.domains.membership[:, None]
     entities.weight = torch.randn(len(sides), 3, dtype=torch.float64, generator=generator) + sides
-    made = resolve({"regularizer": name, **options}).create("regularizer", entities, dataset)
+    made = resolve({"regularizer": name, f"{name}_weight": alpha, **options}).create(
+        "regularizer", entities, dataset
+    )
     return made, entities, dataset.domains.members(1), dataset.domains.members(2)
 
 
@@ -106,8 +108,14 @@ def test_a_batch_from_one_domain_is_no_error(domains, name):
 @pytest.mark.parametrize("name", ["wd", "mmd"])
 def test_each_draws_any_scorers_clouds_together(domains, scorer, name):
     def gap(alpha):
-        options = {"epochs": 5, "dim": 8, "validate_every": 5, "warm_start": 0}
-        run = kgzoo.train(domains, scorer=scorer, regularizer=name, alpha=alpha, **options)
+        options = {
+            "epochs": 5,
+            "dim": 8,
+            "validate_every": 5,
+            "warm_start": 0,
+            f"{name}_weight": alpha,
+        }
+        run = kgzoo.train(domains, scorer=scorer, regularizer=name, **options)
         vectors = run.model.scorer.entities.weight.detach().double()
         x, y = (vectors[run.dataset.domains.members(domain)] for domain in (1, 2))
         costs = ot.dist(x, y)
@@ -123,6 +131,7 @@ def test_the_regularizer_and_validation_wait_for_the_warm_start(domains):
     run = kgzoo.train(
         domains, recipe="interdomain-paper", regularizer="wd", epochs=8, dim=8, validate_every=1
     )
+    assert run.settings.values["wd_weight"] == 0.003  # the recipe's, not the option's
     for figure in "wd", "marginal_error", "valid_hits@10":
         assert [figure in epoch for epoch in run.history.epochs] == [False] * 2 + [True] * 6
 

@@ -11,7 +11,7 @@ from kgzoo.data.demo import demo_splits
 from kgzoo.training.trainer import Trainer
 from support import frame, same_weights, write_splits
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def contents(folder):
@@ -38,9 +38,10 @@ def test_saved_settings_repeat_a_run():
     assert same_weights(run, kgzoo.train(device="cpu", **run.settings.values))
 
 
-def test_a_format_1_run_still_opens():
-    run = kgzoo.load(FORMAT_1 / "run")
-    expected = json.loads((FORMAT_1 / "expected.json").read_text())
+@pytest.mark.parametrize("name", ["format-1", "format-2-profile", "format-2-rescal"])
+def test_a_run_of_a_released_format_still_opens(name):
+    run = kgzoo.load(FIXTURES / name / "run")
+    expected = json.loads((FIXTURES / name / "expected.json").read_text())
     answers = run.predict(**expected["question"])
     assert dict(zip(answers.label, answers.score, strict=True)) == pytest.approx(
         expected["scores"], abs=1e-4

@@ -102,6 +102,11 @@ def test_entities_that_no_domain_has_are_placed_ranked_and_counted(tmp_path):
     assert result.facts_with_unseen_entities == 3
 
 
+def test_an_empty_file_of_held_out_links_is_no_file(tmp_path):
+    dataset = kgzoo.load_data(write_splits(tmp_path, domain1=FIRST, domain2=SECOND, inter_valid=[]))
+    assert list(dataset.splits) == ["train"]
+
+
 def test_a_link_filed_under_the_wrong_kind_is_reported(tmp_path, caplog):
     stray = [("Ada", "lives_in", "Paris")]
     kgzoo.load_data(write_splits(tmp_path, domain1=FIRST, domain2=SECOND, inter_test=stray))

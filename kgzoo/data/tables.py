@@ -49,13 +49,13 @@ def find_tables(source: Source, lone: str) -> dict[str, Table]:
     return {name: found[name] for name in _TABLES if name in found}
 
 
-def read_statements(table: Table, reader: Reader) -> list[Statement]:
+def read_statements(table: Table, reader: Reader, may_be_empty: bool = False) -> list[Statement]:
     with explained(table):
         if isinstance(table, pd.DataFrame):
             statements = list(frame_statements(table))
         else:
             statements = list(reader.read(Path(table)))
-    if not statements:
+    if not statements and not may_be_empty:
         raise KgzooError(f"{describe_source(table)} holds no facts")
     return statements
 

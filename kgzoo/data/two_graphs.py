@@ -18,7 +18,10 @@ def read_two_graphs(
     tables: Mapping[str, Table], reader: Reader, vocabulary: Vocabulary, equal_labels: str
 ) -> tuple[dict[str, FactTable], Domains]:
     statements = {
-        name: read_statements(table, reader) for name, table in tables.items() if name != ALIGNMENT
+        name: rows
+        for name, table in tables.items()
+        if name != ALIGNMENT
+        and (rows := read_statements(table, reader, may_be_empty=name not in DOMAINS))
     }
     prefixes = ("", "") if equal_labels == "same" else ("1:", "2:")
     if any(prefixes):

@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
+from kgzoo.errors import KgzooError
 from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Blueprint, GraphScorer, Scorer
 from kgzoo.model.queries import Queries
@@ -39,6 +41,11 @@ class Model:
         """Readies the scorer for questions, after its weights have changed."""
         if isinstance(self.scorer, GraphScorer):
             self.scorer.read(self.train)
+
+    def require_domains(self, purpose: str) -> Domains:
+        if self.domains is None:
+            raise KgzooError(f"{purpose} needs a run on two domains; this one has a single graph")
+        return self.domains
 
     def population(self, slot: str) -> int:
         """How many candidates there are for a slot."""

@@ -61,7 +61,7 @@ def resolve(
         if (name := user.get(chooser, recipe.get(chooser))) is None:
             continue
         # One optimiser's tuned rate would ruin another, so a replaced component starts afresh.
-        inherited = recipe if name == recipe.get(chooser) or kind == "aggregator" else {}
+        inherited = recipe if recipe.get(chooser, name) == name or kind == "aggregator" else {}
         options: Any = fill(find(kind, str(name)).component.options, inherited | user)
         values |= {chooser: name, **asdict(options)}
     for key in sorted(user.keys() - values.keys()):

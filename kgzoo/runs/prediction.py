@@ -17,7 +17,6 @@ from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.ranking.filters import known_answers
 from kgzoo.ranking.scoring import CandidateScorer, require_finite, score_each
-from kgzoo.runs.crossing import two_domains
 
 OPEN = "?"
 
@@ -66,7 +65,7 @@ def score_facts(model: Model, vocabulary: Vocabulary, facts: FactTable) -> pd.Da
 
 
 def _pool(model: Model, vocabulary: Vocabulary, statement: Sequence[str], among: str) -> Tensor:
-    domains = two_domains(model, f"--among {among}")
+    domains = model.require_domains(f"--among {among}")
     if statement[1] == OPEN:
         raise KgzooError("--among chooses among entities, but the relation is asked for")
     if among != "other":

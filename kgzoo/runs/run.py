@@ -30,7 +30,8 @@ from kgzoo.registry.core_options import (
 from kgzoo.registry.options import Option
 from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve
 from kgzoo.runs import prediction
-from kgzoo.runs.crossing import likeliest_links, likeliest_matches
+from kgzoo.runs.links import likeliest_links
+from kgzoo.runs.matches import likeliest_matches
 from kgzoo.runs.measuring import measure
 from kgzoo.runs.storage import RUN_FOLDER, encode_run, read_run
 from kgzoo.training.trainer import History
@@ -138,7 +139,8 @@ class Run:
 
         `epsilon` is the plan's entropy weight, as a share of the mean squared distance.
         """
-        return likeliest_matches(self.model, self.dataset, _TOP.check(top), _EPSILON.check(epsilon))
+        labels = self.dataset.vocabulary.entities.names
+        return likeliest_matches(self.model, labels, _TOP.check(top), _EPSILON.check(epsilon))
 
     def score(self, facts: Table, **reader_options: Any) -> pd.DataFrame:
         """The facts in their order, each with its `score`.

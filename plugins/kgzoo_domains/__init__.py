@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 from kgzoo import Component, hookimpl, option
 
-_ALPHA = "Weight of the regularizer beside a fact's mean loss."
-
 
 @dataclass(frozen=True)
 class WassersteinOptions:
-    alpha: float = option(0.003, _ALPHA, at_least=0)
+    wd_weight: float = option(0.1, "Weight of WD beside the facts' mean loss.", at_least=0)
     epsilon: float = option(
         1e-4, "Weight of the plan's entropy, as a share of the mean cost.", at_least=1e-6
     )
@@ -20,7 +18,7 @@ class WassersteinOptions:
 
 @dataclass(frozen=True)
 class MmdOptions:
-    alpha: float = option(0.3, _ALPHA, at_least=0)
+    mmd_weight: float = option(0.3, "Weight of MMD beside the facts' mean loss.", at_least=0)
     mmd_sample: int = option(
         128, "Most entities of each domain that a step compares.", at_least=2, below=4097
     )

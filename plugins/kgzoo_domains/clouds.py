@@ -27,7 +27,7 @@ class TwoClouds(DomainRegularizer):
     def clouds(self) -> list[Tensor]:
         weight = self.entities.weight.detach()
         if not weight.isfinite().all():
-            raise KgzooError("training diverged; try a lower --learning-rate or --alpha")
+            raise KgzooError("training diverged; try a lower --learning-rate")
         return [weight[ids] for ids in self.members(weight.device)]
 
     def in_batch(self, ids: Tensor) -> list[Tensor]:

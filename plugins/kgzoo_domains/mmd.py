@@ -11,7 +11,7 @@ _WIDEST = 4
 
 
 class Mmd(TwoClouds):
-    """`α · MMD²` between a batch's entities of the two domains.
+    """MMD² between a batch's entities of the two domains.
 
     The bandwidths follow the mean squared distance between the domains, taken once an epoch.
     """
@@ -28,8 +28,7 @@ class Mmd(TwoClouds):
         vectors: Tensor = self.entities(torch.cat([first, second]))
         if min(len(first), len(second)) < 2:
             return 0 * vectors.sum()
-        penalty: Tensor = self.options.alpha * squared_mmd(vectors, len(first), self._bandwidth)
-        return penalty
+        return self.options.mmd_weight * squared_mmd(vectors, len(first), self._bandwidth)
 
     def end_epoch(self) -> None:
         self._bandwidth = None

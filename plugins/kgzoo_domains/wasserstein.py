@@ -11,7 +11,7 @@ from kgzoo_domains.clouds import TwoClouds
 
 
 class Wasserstein(TwoClouds):
-    """`α · Σ P[i, j]·‖a_i − b_j‖²`, with the plan P fixed during an epoch.
+    """`Σ P[i, j]·‖a_i − b_j‖²`, with the plan P fixed during an epoch.
 
     That has the gradient of a pull on each entity towards its barycentre under P, so only the
     barycentres are kept. A batch estimates it from its own entities.
@@ -33,8 +33,7 @@ class Wasserstein(TwoClouds):
                 places = torch.searchsorted(members, own)
                 squares = (self.entities(own) - targets[places]).square().sum(1)
                 total = total + squares @ mass[places] * (len(members) / len(own))
-        penalty: Tensor = self.options.alpha * total
-        return penalty
+        return self.options.wd_weight * total
 
     def end_epoch(self) -> Mapping[str, float]:
         self._pulls = []

@@ -10,22 +10,28 @@ from kgzoo_profiles.profiles import both_ways
 _LINK_PACE = 10
 
 
-class OwnVectors(nn.Module):
-    """DistMult on free vectors. Those of two domains are unrelated, so across them it is 0."""
+class LocalEvidence(nn.Module):
+    """DistMult on free vectors, plus the pair's other links. Across two domains it is 0."""
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.entities = Table(0.03 * torch.randn(blueprint.sizes.entities, blueprint.dim))
         self.relations = Table(torch.ones(blueprint.sizes.relations, blueprint.dim))
-        domains = blueprint.domains
-        self.membership = domains.membership.to(torch.uint8) if domains else None
+        self.other_links = OtherLinks(blueprint)
+        domains, lone = (
+            blueprint.domains,
+            blueprint.train.triples.new_ones(blueprint.sizes.entities),
+        )
+        self.membership = (domains.membership if domains else lone).to(torch.uint8)
 
-    def forward(self, facts: Facts) -> Tensor:
-        moved = Vector(self.entities(facts.head)) * Vector(self.relations(facts.relation))
-        (scores,) = inner_products((moved, self.entities(facts.tail)))
-        if self.membership is None:
+    def forward(self, facts: Facts, scores: Tensor) -> Tensor:
+        """`scores` with the evidence added."""
+        within = (self.membership[facts.head] & self.membership[facts.tail]).clamp_(max=1)
+        if not within.any():
             return scores
-        return scores * (self.membership[facts.head] & self.membership[facts.tail]).clamp_(max=1)
+        moved = Vector(self.entities(facts.head)) * Vector(self.relations(facts.relation))
+        (own,) = inner_products((moved, self.entities(facts.tail)))
+        return torch.addcmul(scores, own, within.to(own.dtype)).add_(self.other_links(facts))
 
 
 class OtherLinks(nn.Module):

@@ -15,9 +15,10 @@ from kgzoo import (
 )
 from kgzoo_profiles import ProfileOptions
 from kgzoo_profiles.encoder import Encoder
-from kgzoo_profiles.local import OtherLinks, OwnVectors
+from kgzoo_profiles.local import LocalEvidence
 
-_SCALE = 0.3
+# Adam moves all weights at one pace; this slows the relations against the encoder.
+_RELATION_PACE = 0.3
 # One training query in so many learns the local evidence. The rest stand for links between domains.
 _LOCAL_EVERY = 3
 
@@ -41,7 +42,7 @@ class Profile(GraphScorer):
         weights = torch.zeros(relations, 4, dim)
         weights[:, 0].normal_(std=0.1)
         self.relations = Table(weights)
-        self.own_vectors, self.other_links = OwnVectors(blueprint), OtherLinks(blueprint)
+        self.local = LocalEvidence(blueprint)
 
     def read(self, facts: FactTable) -> None:
         self.entities.weight = vectors = self.encoder(facts.triples, self.population)
@@ -51,7 +52,7 @@ class Profile(GraphScorer):
 
     def score(self, facts: Facts) -> Tensor:
         if not self.training:
-            return self._portable(facts) + self.own_vectors(facts) + self.other_links(facts)
+            return self.local(facts, self._portable(facts))
         # With the relation open, the true fact would be evidence among the other links.
         local_rows = len(facts.relation) // _LOCAL_EVERY * (facts.relation.shape[1] == 1)
         if not local_rows:
@@ -60,13 +61,11 @@ class Profile(GraphScorer):
         # The portable part must not learn to lean on evidence that it will lack between domains.
         with torch.no_grad():
             fixed = self._portable(local)
-        return torch.cat(
-            [fixed + self.own_vectors(local) + self.other_links(local), self._portable(portable)]
-        )
+        return torch.cat([self.local(local, fixed), self._portable(portable)])
 
     def _portable(self, facts: Facts) -> Tensor:
         head, tail = Vector(self.heads(facts.head)), Vector(self.tails(facts.tail))
-        w, a, b, c = map(Vector, (_SCALE * self.relations(facts.relation)).unbind(2))
+        w, a, b, c = map(Vector, (_RELATION_PACE * self.relations(facts.relation)).unbind(2))
         ones = self.heads.weight.new_ones(1, 1, 1)
         return inner_products((head * w * tail + a * head + b * tail + c, ones))[0]
 

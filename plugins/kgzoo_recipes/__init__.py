@@ -54,6 +54,8 @@ INTERDOMAIN_PAPER = {
     "negatives": 1,
     "loss": "margin",
     "margin": 1.0,
+    "wd_weight": 0.003,
+    "mmd_weight": 0.3,
     "l2": 1 / 500,
     "optimizer": "adam",
     "learning_rate": 0.005,

@@ -24,8 +24,7 @@ class Squared(BatchLoss):
         for sign, ids in blocks:
             if len(ids):
                 squares = squares + sign * _squared_scores(scorer.vectors(ids), matrices)
-        loss: Tensor = (0.5 - scorer.score(facts)).sum() + share * squares / 2
-        return loss
+        return (0.5 - scorer.score(facts)).sum() + share * squares / 2
 
 
 def _squared_scores(vectors: Tensor, matrices: Tensor) -> Tensor:
