@@ -28,6 +28,7 @@ given = arguments(
     ("--trained", {"type": int, "default": 32_768, "help": "facts that a peer trains in a round"}),
     ("--ranked-at-once", {"type": int, "default": 4, "help": "a peer's batch in ranking"}),
     ("--ranked", {"type": int, "default": 256, "help": "test facts that a peer ranks in a round"}),
+    ("--l2", {"action": "store_true", "help": "with kgzoo's and PyKEEN's usual L2 penalty"}),
     ("--rounds", {"type": int, "default": 3}),
 )
 logging.disable(logging.WARNING)
@@ -40,7 +41,12 @@ train, test = (dataset.splits[name].triples for name in ("train", "test"))
 def with_kgzoo():
     """Each tool gives its seconds for an epoch, and for ranking the test set."""
     settings = {"dim": DIM, "batch_size": given.batch_size, "learning_rate": RATE, "margin": MARGIN}
-    settings |= {"l2": 0, "weight_decay": 0, "epochs": 1, "device": given.device}
+    settings |= {
+        "l2": None if given.l2 else 0,
+        "weight_decay": 0,
+        "epochs": 1,
+        "device": given.device,
+    }
     run = kgzoo.train(given.data, recipe="interdomain-paper", progress=False, **settings)
     _, seconds = timed(lambda: run.evaluate(slots="head,tail", progress=False))
     return run.history.epochs[0]["seconds"], seconds
@@ -53,7 +59,7 @@ def with_pykeen():
     settings = {
         "embedding_dim": DIM,
         "loss": MarginRankingLoss(MARGIN),
-        "regularizer": NoRegularizer(),
+        "regularizer": None if given.l2 else NoRegularizer(),
     }
     model = RESCAL(triples_factory=factory(train), random_seed=0, **settings).to(given.device)
 

@@ -134,7 +134,6 @@ def test_quick_commands_import_nothing_heavy(line):
         ("train --data bad.txt", "bad.txt, line 2"),
         ("train --aggregator median", "choose from 'max', 'mean', 'min'"),
         ("train --regularizer ot", "unknown regularizer 'ot'"),
-        ("train --regularizer wd", "compares two domains, but the synthetic demo graph is one"),
         ("train --scorer rescal", "reads only triples, but the synthetic demo graph has qual"),
         ("train --domain1 a.tsv", "either --data, or both --domain1 and --domain2"),
         ("train --epochs -1", "--epochs must be at least 0"),

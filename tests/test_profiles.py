@@ -63,7 +63,7 @@ def test_every_shape_of_question_gives_a_triple_one_score(domains, scorer, recip
             None
         ]
         for facts in fixed, kgzoo.Facts(fixed.head, fixed.relation[:1], fixed.tail):
-            for candidates in shared, shared.expand(30, -1):
+            for candidates in shared, shared[:, :3], shared.expand(30, -1):
                 asked = kgzoo.Queries(slot, facts)
                 spread = torch.broadcast_tensors(*list(vars(asked.fill(candidates)).values())[:3])
                 singly = model.scorer.score(kgzoo.Facts(*(ids.reshape(-1, 1) for ids in spread)))

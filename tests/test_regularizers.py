@@ -127,6 +127,12 @@ def test_each_draws_any_scorers_clouds_together(domains, scorer, name):
     assert gap(30) < 0.7 * gap(0)
 
 
+@pytest.mark.parametrize("name", ["wd", "mmd"])
+def test_one_graph_is_refused(name):
+    with pytest.raises(kgzoo.KgzooError, match="compares two domains, but the synthetic demo"):
+        kgzoo.train(regularizer=name)
+
+
 def test_the_regularizer_and_validation_wait_for_the_warm_start(domains):
     run = kgzoo.train(
         domains, recipe="interdomain-paper", regularizer="wd", epochs=8, dim=8, validate_every=1

@@ -146,4 +146,4 @@ def test_rescal_learns(options):
 
 def test_the_squared_loss_is_refused_for_other_scorers():
     with pytest.raises(kgzoo.KgzooError, match="use it with --scorer rescal"):
-        kgzoo.train(loss="squared")
+        kgzoo.train(scorer="hyper2", loss="squared")

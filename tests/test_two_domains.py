@@ -6,13 +6,22 @@ import shlex
 import pytest
 import torch
 from click.testing import CliRunner
+from torch.testing import assert_close
 
 import kgzoo
 from kgzoo.ranking.auc import random_facts
 from kgzoo.training.budget import plan_budget
 from kgzoo.training.trainer import Trainer
 from kgzoo_cli.main import main
-from support import domain_labels, frame, random_statements, read_tsv, write_splits
+from support import (
+    domain_labels,
+    frame,
+    random_statements,
+    read_tsv,
+    same_weights,
+    weights,
+    write_splits,
+)
 
 
 @pytest.fixture(scope="module")
@@ -153,9 +162,24 @@ def test_a_run_on_one_graph_says_that_it_has_no_domains(demo_run):
             ask()
 
 
-def test_a_reloaded_run_gives_the_same_figures(domains_run):
-    loaded = kgzoo.load(domains_run.path, device="cpu")
-    assert loaded.evaluate().metrics.equals(domains_run.evaluate().metrics)
+@pytest.mark.parametrize("scorer", ["profile", "rescal", "counting"])
+def test_a_reloaded_run_gives_the_same_figures(domains, scorer, tmp_path):
+    run = kgzoo.train(domains, scorer=scorer, epochs=2, dim=8, out=tmp_path / "run", device="cpu")
+    loaded = kgzoo.load(run.path, device="cpu")
+    assert loaded.evaluate().metrics.equals(run.evaluate().metrics)
+    assert loaded.matches().equals(run.matches())
+    assert same_weights(run, kgzoo.train(domains, device="cpu", **run.settings.values))
+
+
+def test_compiled_steps_keep_both_domains_lessons(domains, monkeypatch):
+    monkeypatch.setattr(torch, "compile", lambda graph, **options: graph)
+    options = {"scorer": "hyper2", "optimizer": "rsgd", "dim": 4, "epochs": 2, "batch_size": 128}
+    for sampler in "in-domain", "all":
+        runs = [
+            kgzoo.train(domains, sampler=sampler, compile=mode, **options)
+            for mode in ("always", "never")
+        ]
+        assert_close(*map(weights, runs), atol=2e-3, rtol=1e-2)
 
 
 def command(line, **paths):

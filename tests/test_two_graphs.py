@@ -65,6 +65,7 @@ def test_either_aligned_label_can_be_asked_after_reloading(tmp_path):
     ("text", "message"),
     [
         ("London,Londres\nAda,Zoe\n", "alignment.csv: unknown domain-2 entity 'Zoe'"),
+        ("LONDON,LONDRES\nAda,Cy\n", "unknown domain-1 entity 'LONDON'"),
         ("Lindon,Londres\n", "unknown domain-1 entity 'Lindon'"),
         ("London,Londres\nLondon,Cy\n", "'London' is paired with both 'Londres' and 'Cy'"),
         ("Paris,Londres\n", "both domains have a 'Paris'; .* --equal-labels different"),
@@ -75,6 +76,12 @@ def test_either_aligned_label_can_be_asked_after_reloading(tmp_path):
 def test_a_bad_alignment_is_explained(tmp_path, text, message):
     with pytest.raises(kgzoo.KgzooError, match=message):
         aligned(tmp_path, text)
+
+
+def test_columns_that_partly_fit_are_not_swapped(tmp_path):
+    longer = [*NUMBERED, ("2", "r", "3")]
+    with pytest.raises(kgzoo.KgzooError, match="unknown domain-1 entity '1:3'"):
+        aligned(tmp_path, "0,1\n3,2\n", NUMBERED, longer, equal_labels="different")
 
 
 def test_labels_that_only_coincide_can_be_kept_apart(tmp_path):

@@ -33,13 +33,18 @@ def _oriented(
     rows: Sequence[tuple[str, str]], labels: Sequence[Set[str]], prefixes: Sequence[str]
 ) -> list[tuple[str, str]]:
     """The pairs with domain 1 first, and without a header: a first row that names no entity."""
-    readings = [
-        [(prefixes[0] + row[flip], prefixes[1] + row[1 - flip]) for row in rows] for flip in (0, 1)
-    ]
-    pairs = max(
-        readings, key=lambda pairs: sum(a in labels[0] and b in labels[1] for a, b in pairs)
+    unequal = [(first, second) for first, second in rows if first != second]
+    straight, swapped = (
+        any(
+            prefixes[0] + row[flip] in labels[0] and prefixes[1] + row[1 - flip] in labels[1]
+            for row in unequal
+        )
+        for flip in (0, 1)
     )
-    if len(pairs) > 1 and pairs[0][0] not in labels[0] and pairs[0][1] not in labels[1]:
+    flip = int(swapped and not straight)
+    pairs = [(prefixes[0] + row[flip], prefixes[1] + row[1 - flip]) for row in rows]
+    folded = {label.casefold() for known in labels for label in known}
+    if len(pairs) > 1 and folded.isdisjoint(label.casefold() for label in pairs[0]):
         log.info("The alignment's first row, %r, is taken for a header.", rows[0])
         pairs = pairs[1:]
     if not pairs:

@@ -26,7 +26,7 @@ class Component:
     target: str
     options: type = NoOptions
     recipe: str | None = None
-    """For a scorer: the recipe that it trains with when the user names none."""
+    """For a scorer or a loss: the recipe to use when the user names none. A loss's wins."""
 
     def load(self) -> Any:
         try:

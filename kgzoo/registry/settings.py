@@ -78,9 +78,10 @@ def train_options() -> list[tuple[Option, Component | None]]:
 
 
 def _usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:
-    if "scorer" in user:
-        return find("scorer", str(user["scorer"])).component.recipe or DEFAULT_RECIPE
-    return TWO_DOMAIN_RECIPE if two_domains else DEFAULT_RECIPE
+    for kind in "loss", "scorer":
+        if kind in user and (recipe := find(kind, str(user[kind])).component.recipe):
+            return recipe
+    return TWO_DOMAIN_RECIPE if two_domains and "scorer" not in user else DEFAULT_RECIPE
 
 
 def _recipe(name: str) -> Mapping[str, Any]:

@@ -64,22 +64,23 @@ class OtherLinks(nn.Module):
 
     def _links(self, head: Tensor, tail: Tensor) -> tuple[Tensor, Tensor]:
         """For each training fact between a head and a tail: their place, and the head's slot."""
-        if len(head) == len(tail):
-            keys = (head * self.population + tail).flatten()
-            places, links = _between(self.pairs, keys, keys + 1)
-            return places, self.slots[links]
-        # Shared candidates: going through the fixed ends' links is far less work than all pairs.
         flipped = len(head) == 1
         fixed, candidates = (tail[:, 0], head[0]) if flipped else (head[:, 0], tail[0])
-        rows, links = _between(self.pairs, fixed * self.population, (fixed + 1) * self.population)
+        starts, degrees = _between(self.pairs, fixed * self.population, self.population)
+        if len(head) == len(tail) or degrees.sum() > len(fixed) * len(candidates):
+            places, links = expand_ranges(
+                *_between(self.pairs, (head * self.population + tail).flatten(), 1)
+            )
+            return places, self.slots[links]
+        # With shared candidates, and unless they are hubs, the fixed ends have far fewer links.
+        rows, links = expand_ranges(starts, degrees)
         ascending, columns = candidates.sort()
-        others = self.pairs[links] % self.population
-        found, places = _between(ascending, others, others + 1)
+        found, places = expand_ranges(*_between(ascending, self.pairs[links] % self.population, 1))
         slots = (self.slots[links[found]] + flipped * self.relations) % (2 * self.relations)
         return rows[found] * len(candidates) + columns[places], slots
 
 
-def _between(ascending: Tensor, lows: Tensor, highs: Tensor) -> tuple[Tensor, Tensor]:
-    """For each value within one of the half-open ranges: which range, and the value's index."""
+def _between(ascending: Tensor, lows: Tensor, span: int) -> tuple[Tensor, Tensor]:
+    """Where the values from each low to just below `low + span` start, and how many they are."""
     starts = torch.searchsorted(ascending, lows)
-    return expand_ranges(starts, torch.searchsorted(ascending, highs) - starts)
+    return starts, torch.searchsorted(ascending, lows + span) - starts

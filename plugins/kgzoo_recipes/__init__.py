@@ -42,6 +42,8 @@ RESCAL = {
     "warm_start": 0.25,
 }
 
+RESCAL_SQUARED = RESCAL | {"loss": "squared", "learning_rate": 0.02}
+
 # The paper sums its loss over 500 facts. Here it is their mean, so both penalties shrink by 500.
 INTERDOMAIN_PAPER = {
     "scorer": "rescal",
@@ -101,6 +103,12 @@ def kgzoo_components() -> list[Component]:
         ),
         Component(
             "recipe", "rescal", "The default recipe, as it suits RESCAL.", "kgzoo_recipes:RESCAL"
+        ),
+        Component(
+            "recipe",
+            "rescal-squared",
+            "RESCAL with its squared loss, which needs a lower rate.",
+            "kgzoo_recipes:RESCAL_SQUARED",
         ),
         Component(
             "recipe",

@@ -32,5 +32,6 @@ def kgzoo_components() -> list[Component]:
             "RESCAL's regularised squared error over every possible triple, without negatives.",
             "kgzoo_rescal.squared:Squared",
             SquaredOptions,
+            recipe="rescal-squared",
         ),
     ]
