@@ -46,7 +46,7 @@ def train(method, folder, epochs, **common):
 
 
 def folder_of(given, graph, overlap, seed):
-    return given.out / f"{graph}-{overlap}-{seed}"
+    return given.out / f"{graph}-{overlap:g}-{seed}"
 
 
 def measure_split(given, graph, overlap, seed):
@@ -88,12 +88,12 @@ def report(given, splits):
         header = ["graph", "overlap", *given.methods, *["authors"] * published]
         print(f"\n{figure}, mean ± sd of {given.splits} splits\n")
         print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
-        for graph, overlap in product(given.graphs, OVERLAPS):
+        for graph, overlap in product(given.graphs, given.overlaps):
             keys = [(graph, overlap, method) for method in given.methods]
             cells = [f"{means[figure][key]:.3f} ± {spreads[figure][key]:.3f}" for key in keys]
             theirs = PUBLISHED[graph][OVERLAPS.index(overlap)]
             cells += [" / ".join(f"{each / 1000:.3f}" for each in theirs)] * published
-            print(f"| {graph} | {overlap}% |", " | ".join(cells).replace("0.", "."), "|")
+            print(f"| {graph} | {overlap:g}% |", " | ".join(cells).replace("0.", "."), "|")
 
 
 if __name__ == "__main__":
@@ -104,10 +104,11 @@ if __name__ == "__main__":
         ("--splits", {"type": int, "default": 3}),
         ("--epochs", {"type": int, "default": 300, "help": "most epochs after the warm start"}),
         ("--graphs", {"nargs": "+", "choices": SIZES, "default": list(SIZES)}),
+        ("--overlaps", {"nargs": "+", "type": float, "choices": OVERLAPS, "default": OVERLAPS}),
         ("--methods", {"nargs": "+", "choices": METHODS, "default": METHODS}),
         ("--jobs", {"type": int, "default": torch.get_num_threads(), "help": "one thread each"}),
     )
-    order = product(range(given.splits), OVERLAPS, given.graphs)
+    order = product(range(given.splits), given.overlaps, given.graphs)
     splits = [(graph, overlap, seed) for seed, overlap, graph in order]
     with ProcessPoolExecutor(given.jobs, get_context("spawn")) as pool:
         for job in [pool.submit(measure_split, given, *split) for split in splits]:
