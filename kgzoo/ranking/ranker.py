@@ -36,35 +36,30 @@ def rank_facts(
         total=total, desc="Ranking", unit="query", leave=False, disable=None if progress else True
     ) as bar:
         for slot in slots:
-            for width, same_width in facts.by_width():
-                if slot == "qualifier" and not width:
-                    continue
-                for rows, queries in _by_pool(
-                    model, facts, *every_query(facts, same_width, slot, width)
-                ):
-                    ranks = _rank(model, queries, known, filter, memory_mb, bar.update)
-                    columns = {
-                        "fact": rows,
-                        "relation": facts.triples[rows, RELATION],
-                        "rank": ranks,
-                    }
-                    part = pd.DataFrame({name: ids.cpu().numpy() for name, ids in columns.items()})
-                    parts.append(part.assign(slot=slot, arity=width + 2))
+            for width, rows, queries in _alike_queries(model, facts, slot):
+                ranks = _rank(model, queries, known, filter, memory_mb, bar.update)
+                columns = {"fact": rows, "relation": facts.triples[rows, RELATION], "rank": ranks}
+                part = pd.DataFrame({name: ids.cpu().numpy() for name, ids in columns.items()})
+                parts.append(part.assign(slot=slot, arity=width + 2))
     ranked = pd.concat(parts).sort_values("fact", kind="stable", ignore_index=True)
     return ranked[["fact", "slot", "arity", "relation", "rank"]]
 
 
-def _by_pool(
-    model: Model, facts: FactTable, rows: Tensor, queries: Queries
-) -> Iterator[tuple[Tensor, Queries]]:
-    """The queries, with their rows, in groups that have the same candidates."""
-    if model.domains is None or queries.slot == "relation":
-        yield rows, queries
-        return
-    within = model.domains.of_facts(facts[rows])
-    for mine, pool in model.domains.rival_pools(within, queries.answers[:, 0]):
-        if mine.any():
-            yield rows[mine], replace(queries[mine], pool=pool)
+def _alike_queries(
+    model: Model, facts: FactTable, slot: str
+) -> Iterator[tuple[int, Tensor, Queries]]:
+    """Groups with one number of qualifiers and one pool of candidates, and their facts' rows."""
+    for width, same_width in facts.by_width():
+        if slot == "qualifier" and not width:
+            continue
+        rows, queries = every_query(facts, same_width, slot, width)
+        if model.domains is None or slot == "relation":
+            yield width, rows, queries
+            continue
+        within = model.domains.of_facts(facts[rows])
+        for mine, pool in model.domains.rival_pools(within, queries.answers[:, 0]):
+            if mine.any():
+                yield width, rows[mine], replace(queries[mine], pool=pool)
 
 
 def _rank(
