@@ -87,7 +87,7 @@ def score(run: str, file: str, device: str, as_json: bool, **reader_options: Any
     """Score each fact in FILE; higher is more plausible."""
     scored = kgzoo.load(run, device=device).score(file, **reader_options)
     if as_json:
-        echo_json(scored.to_dict("records"))
+        echo_frame(scored, as_json)
     else:
         qualifiers = [", ".join(map("=".join, pairs)) for pairs in scored["qualifiers"]]
         echo_frame(scored[["score", "head", "relation", "tail"]].assign(qualifiers=qualifiers))

@@ -43,7 +43,7 @@ def read_dataset(source: Source | None, settings: Settings) -> Dataset:
     else:
         tables, reader = find_tables(source, lone="train"), settings.create("format")
         name, positional_roles = describe_source(source), reader.positional_roles
-        for needed in DOMAINS if has_two_domains(source) else ["train"]:
+        for needed in DOMAINS if tables.keys() & DOMAINS else ["train"]:
             if needed not in tables:
                 raise KgzooError(f"{name} has no {needed} split")
         if "train" in tables:

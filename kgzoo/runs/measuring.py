@@ -1,4 +1,4 @@
-"""Ranks a model's answers, and on two domains those of the control too."""
+"""One model's evaluation: its ranks and, on two domains, their kinds and ROC-AUC."""
 
 import time
 from collections.abc import Callable

@@ -84,8 +84,9 @@ class Curriculum:
         if not pools or queries.slot == "relation":
             yield task, places
             return
+        rows, answers = order[places], queries.answers[:, 0]
         for facts, entities in pools:
-            mine = (facts[order[places]] & entities[queries.answers[:, 0]]).nonzero()[:, 0]
+            mine = (facts[rows] & entities[answers]).nonzero()[:, 0]
             if len(mine) and len(pool := entities.nonzero()[:, 0]) > 1:
                 pooled = replace(queries[mine], pool=pool)
                 yield _task(pooled, len(task.frequency), task.weight), places[mine]

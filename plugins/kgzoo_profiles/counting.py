@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from kgzoo import Blueprint, Facts, Scorer, Table, expand_ranges
-from kgzoo_profiles.profiles import Profiles
+from kgzoo_profiles.profiles import Profiles, both_ways
 
 _SMOOTHING = 0.1
 _FLOOR = 1e-6
@@ -47,7 +47,8 @@ class Counting(Scorer):
         super().__init__()
         entities, relations = blueprint.sizes.entities, blueprint.base_relations
         triples, slots = blueprint.train.triples, 2 * relations
-        self.entities = Counts(Profiles.of(triples, entities, relations), slots).to(triples.device)
+        profiles = Profiles.of(both_ways(triples, relations), entities, relations)
+        self.entities = Counts(profiles, slots).to(triples.device)
         together = torch.zeros(slots, slots, device=triples.device)
         for ids in torch.arange(entities, device=triples.device).split(_ROWS_AT_ONCE):
             filled = self.entities(ids).sign_()

@@ -25,7 +25,8 @@ class Encoder(nn.Module):
 
     def forward(self, triples: Tensor, entities: int) -> Tensor:
         relations = len(self.by_count) // 2
-        profiles = Profiles.of(triples, entities, relations)
+        edges = torch.stack(both_ways(triples, relations))
+        profiles = Profiles.of(edges.unbind(), entities, relations)
         counts, owners = profiles.counts.to(self.by_count.dtype), profiles.entities
         degrees = counts.new_zeros(entities).index_add_(0, owners, counts)
 
@@ -40,7 +41,6 @@ class Encoder(nn.Module):
             + self.by_degree(degrees.log1p()[:, None])
         )
         vectors = vectors + self.first(vectors)
-        edges = torch.stack(both_ways(triples, relations))
         for layer, filters in zip(self.later, self.filters, strict=True):
             own = layer_norm(vectors, vectors.shape[1:])
             around = _NeighbourSums.apply(own, filters, edges) / degrees.clamp(min=1)[:, None]

@@ -1,5 +1,6 @@
 """How often each entity fills each slot. Slot r is the head of relation r, and R + r its tail."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -17,8 +18,9 @@ class Profiles:
     """Entity e has the entries `offsets[e]:offsets[e + 1]`."""
 
     @classmethod
-    def of(cls, triples: Tensor, entities: int, relations: int) -> "Profiles":
-        ends, slots, _ = both_ways(triples, relations)
+    def of(cls, edges: Sequence[Tensor], entities: int, relations: int) -> "Profiles":
+        """`edges` are those of `both_ways`."""
+        ends, slots, _ = edges
         keys, counts = (ends * 2 * relations + slots).unique(return_counts=True)
         owners = keys // (2 * relations)
         offsets = torch.searchsorted(owners, torch.arange(entities + 1, device=keys.device))
