@@ -3,12 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from kgzoo.data.folder import free_name
+from kgzoo.data.download import Download
+from kgzoo.data.files import extension, line_error, read_bytes, read_lines, read_parquet, read_text
+from kgzoo.data.folder import free_name, numbered_names
 from kgzoo.data.reader import MAX_QUALIFIERS, Reader, Statement
-from kgzoo.errors import KgzooError
+from kgzoo.errors import Diverged, FolderInUse, KgzooError
 from kgzoo.registry.component import Component, hookimpl
 from kgzoo.registry.core_options import (
     AMONG,
+    DEFAULT_HELD_SHARE,
     DEFAULT_MATCH_EPSILON,
     DEFAULT_MEMORY_MB,
     FILTERS,
@@ -17,14 +20,17 @@ from kgzoo.registry.core_options import (
 )
 from kgzoo.registry.discovery import components
 from kgzoo.registry.options import Option, option
-from kgzoo.registry.settings import CHOOSERS, train_options
+from kgzoo.registry.settings import CHOOSERS, read_options, train_options
 
 if TYPE_CHECKING:
     from kgzoo.data.dataset import Dataset
     from kgzoo.data.domain_split import split_domains
     from kgzoo.data.domains import Domains
     from kgzoo.data.fact_table import FactTable, expand_ranges
+    from kgzoo.data.rows import Rows
     from kgzoo.data.source import load_data
+    from kgzoo.data.split import split_data
+    from kgzoo.data.table_files import qualifiers_as_text, write_table
     from kgzoo.data.vocabulary import Sizes
     from kgzoo.model.facts import Facts, Qualifiers
     from kgzoo.model.interfaces import Aggregator, Blueprint, GraphScorer, Scorer
@@ -50,7 +56,10 @@ _NEEDS_TORCH = {
     "data.domain_split": ("split_domains",),
     "data.domains": ("Domains",),
     "data.fact_table": ("FactTable", "expand_ranges"),
+    "data.rows": ("Rows",),
     "data.source": ("load_data",),
+    "data.split": ("split_data",),
+    "data.table_files": ("qualifiers_as_text", "write_table"),
     "data.vocabulary": ("Sizes",),
     "model.facts": ("Facts", "Qualifiers"),
     "model.interfaces": ("Aggregator", "Blueprint", "GraphScorer", "Scorer"),
@@ -74,6 +83,7 @@ _NEEDS_TORCH = {
 __all__ = [
     "AMONG",
     "CHOOSERS",
+    "DEFAULT_HELD_SHARE",
     "DEFAULT_MATCH_EPSILON",
     "DEFAULT_MEMORY_MB",
     "FILTERS",
@@ -87,11 +97,14 @@ __all__ = [
     "Component",
     "ComputedTable",
     "Dataset",
+    "Diverged",
     "DomainRegularizer",
     "Domains",
+    "Download",
     "Evaluation",
     "FactTable",
     "Facts",
+    "FolderInUse",
     "GraphScorer",
     "KgzooError",
     "Loss",
@@ -100,6 +113,7 @@ __all__ = [
     "Qualifiers",
     "Queries",
     "Reader",
+    "Rows",
     "Run",
     "Sampler",
     "Scorer",
@@ -110,16 +124,27 @@ __all__ = [
     "Vector",
     "components",
     "expand_ranges",
+    "extension",
     "free_name",
     "hookimpl",
     "inner_products",
+    "line_error",
     "load",
     "load_data",
     "mean_squared_distance",
+    "numbered_names",
     "option",
+    "qualifiers_as_text",
+    "read_bytes",
+    "read_lines",
+    "read_options",
+    "read_parquet",
+    "read_text",
+    "split_data",
     "split_domains",
     "train",
     "train_options",
+    "write_table",
 ]
 
 

@@ -1,13 +1,26 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
+from typing import Any
 
 _MOST_LISTED = 12
+_MOST_SUGGESTED = 3
+_LEAST_LIKENESS = 60
 
 
 class KgzooError(Exception):
     """Bad input or a failed job. The message names the cause and stands without a traceback."""
+
+
+class FolderInUse(KgzooError):
+    """Another process is writing the folder."""
+
+
+class Diverged(KgzooError):
+    """Weights or scores are no longer finite."""
+
+    run: Any = None
+    """From `train`: the run with its best weights, if any had been validated."""
 
 
 def unknown(what: str, name: str, known: Collection[str]) -> KgzooError:
@@ -17,6 +30,19 @@ def unknown(what: str, name: str, known: Collection[str]) -> KgzooError:
         return KgzooError(f"{message}; there are none")
     if len(known) <= _MOST_LISTED:
         return KgzooError(f"{message}; choose from {', '.join(map(repr, known))}")
-    if close := get_close_matches(name, known):
+    if close := _near_matches(name, known):
         return KgzooError(f"{message}; did you mean {' or '.join(map(repr, close))}?")
     return KgzooError(message)
+
+
+def _near_matches(name: str, known: Collection[str]) -> list[str]:
+    from rapidfuzz import fuzz, process  # so that --help does not wait for it
+
+    # People often type a surname, or the last part of an IRI.
+    part = name.casefold()
+    holders = sorted((each for each in known if part in each.casefold()), key=len)
+    alike = process.extract(
+        name, list(known), scorer=fuzz.ratio, processor=str.casefold, score_cutoff=_LEAST_LIKENESS
+    )
+    matches = dict.fromkeys([*holders[: _MOST_SUGGESTED - 1], *(match for match, *_ in alike)])
+    return list(matches)[:_MOST_SUGGESTED]

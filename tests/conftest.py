@@ -5,7 +5,7 @@ from hypothesis import settings
 
 import kgzoo
 from kgzoo.registry.discovery import installed
-from support import typed_graph
+from support import decoded, typed_graph
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -31,6 +31,17 @@ def domains_run(domains, tmp_path_factory):
     return kgzoo.train(
         domains, out=tmp_path_factory.mktemp("runs") / "two", epochs=20, device="cpu"
     )
+
+
+@pytest.fixture
+def read(tmp_path):
+    """The statements of a file with this content."""
+
+    def read(content, name="facts.txt", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return decoded(tmp_path / name, **options)
+
+    return read
 
 
 @pytest.fixture

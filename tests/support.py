@@ -45,6 +45,24 @@ def frame(*triples):
     return pd.DataFrame(triples, columns=["head", "relation", "tail"])
 
 
+def decoded(source, split="train", **options):
+    dataset = kgzoo.load_data(source, **options)
+    return list(dataset.vocabulary.decode(dataset.splits[split]))
+
+
+def facts_of(run, split):
+    return {canonical(fact) for fact in run.dataset.vocabulary.decode(run.dataset.splits[split])}
+
+
+def canonical(fact):
+    """Equal for facts that differ only in the order of their qualifiers."""
+    return (*fact[:3], *sorted(zip(fact[3::2], fact[4::2], strict=True)))
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+
 def encoded(statements):
     vocabulary = Vocabulary()
     return vocabulary.encode(statements), vocabulary

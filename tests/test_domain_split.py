@@ -8,17 +8,21 @@ from hypothesis import strategies as st
 
 import kgzoo
 from kgzoo.data.tsv import encode_tsv
-from support import domain_labels, frame, random_statements, read_tsv, typed_graph, write_splits
+from support import (
+    canonical,
+    domain_labels,
+    frame,
+    random_statements,
+    read_tsv,
+    typed_graph,
+    write_splits,
+)
 
 NAMES = "domain1", "domain2", "intra_test", "inter_valid", "inter_test"
 
 
 def tables(folder):
     return {name: read_tsv(folder / f"{name}.tsv") for name in NAMES}
-
-
-def canonical(fact):
-    return *fact[:3], *sorted(zip(fact[3::2], fact[4::2], strict=True))
 
 
 @pytest.mark.parametrize("overlap", [0, 0.1])

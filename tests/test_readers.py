@@ -1,11 +1,8 @@
-"""Files as people save them."""
+"""Delimited files as people save them."""
 
-import csv
+import gzip
 
-import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import kgzoo
 
@@ -15,21 +12,7 @@ FACTS = [
     ["7", "knows", "null"],
 ]
 CLEAN = "Ada,studied_at,Zürich,field,maths\n007,knows,NA\n7,knows,null\n"
-
-
-def decoded(source, **options):
-    dataset = kgzoo.load_data(source, **options)
-    return list(dataset.vocabulary.decode(dataset.splits["train"]))
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "facts.txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return decoded(path, **options)
-
-    return read
+NAMED = "head,relation,tail,field\nAda,studied_at,Zürich,maths\n007,knows,NA,\n7,knows,null,\n"
 
 
 @pytest.mark.parametrize(
@@ -57,17 +40,98 @@ def read(tmp_path):
         "Subject,Predicate,OBJECT,Role 1,Value 1\n" + CLEAN,
         "head_id,relation_id,tail_id\n" + CLEAN.replace("007", "head_id,relation_id,tail_id\n007"),
         "source,target,type,role,value\nAda,Zürich,studied_at,field,maths\n007,NA,knows\n7,null,knows",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        NAMED,
+        NAMED.replace("head,relation,tail,field", " HEAD , Relation,TAIL ,Field"),
+        "My facts\n\n" + NAMED,
+        "My facts,,,\n,,,\n" + NAMED.replace("\n", ",\n"),
+        "Facts, by date\n" + NAMED.replace(",", ";"),
+        "# Exported by a, b, c\n# Today\n" + NAMED.replace(",", "\t"),
+        "".join('"' + line.replace(",", '","') + '"\n' for line in NAMED.split()),
+        "Unnamed: 0," + NAMED.replace("\n", "\n1,", 3),
     ],
 )
 def test_variants_read_as_the_clean_file(read, content):
     assert read(content) == FACTS
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_other_encodings_are_named_not_guessed(read, encoding):
-    with pytest.raises(kgzoo.KgzooError, match=r"line 1: not utf-8 text.*--encoding"):
-        read(CLEAN.encode(encoding))
-    assert read(CLEAN.encode(encoding), encoding=encoding) == FACTS
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_encodings_that_name_themselves_need_no_option(read, encoding):
+    assert read(CLEAN.replace("\n", "\r\n").encode(encoding)) == FACTS
+
+
+def test_a_windows_code_page_is_named_not_guessed(read):
+    with pytest.raises(kgzoo.KgzooError, match=r"line 1: not utf-8 text.*--encoding cp1252"):
+        read(CLEAN.encode("cp1252"))
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252") == FACTS
+
+
+def test_gzip(read):
+    assert read(gzip.compress(CLEAN.encode("utf-16")), "facts.csv.GZ") == FACTS
+    with pytest.raises(kgzoo.KgzooError, match="damaged gzip"):
+        read(gzip.compress(CLEAN.encode())[:-9], "facts.csv.gz")
+
+
+def test_equivalent_spellings_are_one_entity_under_the_first(read):
+    assert read("Zoe\u0308,r,a\nZo\u00eb,r,b\n") == [["Zoe\u0308", "r", end] for end in "ab"]
+
+
+def test_relations_that_look_alike_are_pointed_out(read, caplog):
+    assert len(read("a,knows,b\nb,Knows,c\n")) == 2
+    assert "'knows' and 'Knows' look alike" in caplog.text
+
+
+def test_a_header_with_other_names_is_caught_and_can_be_named(read):
+    facts = [[f"n{i}", f"r{i % 2}", f"n{i + 1}"] for i in range(30)]
+    content = "Actor,Deed,Victim\n" + "".join(",".join(fact) + "\n" for fact in facts)
+    with pytest.raises(kgzoo.KgzooError, match=r"line 1: .* looks like a header.*--columns"):
+        read(content)
+    assert read(content, columns="actor,deed,victim") == facts
+    assert read(content, columns="victim,deed,actor") == [fact[::-1] for fact in facts]
+    assert len(read(content, format="statements")) == 31
+    with pytest.raises(kgzoo.KgzooError, match="no header has the columns a,b,c"):
+        read(content, columns="a,b,c")
+
+
+def test_a_column_named_as_a_main_one_is_a_role_beside_it(read):
+    assert read("source,head,relation,tail,P580\nbook,a,r,b,1\n") == [
+        ["a", "r", "b", "source", "book", "P580", "1"]
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["knows", f"n{i}", f"n{i + 1}"] for i in range(6)],
+        [["likes", f"user{i}", f"film{i % 7}"] for i in range(300)],
+        [["met", f"n{i}", f"n{i + 1}", "Rome", "1990"] for i in range(9)],
+    ],
+)
+def test_tuples_are_caught_even_where_they_parse_as_statements(read, rows):
+    content = "".join("\t".join(row) + "\n" for row in rows)
+    with pytest.raises(kgzoo.KgzooError, match="--format tuples"):
+        read(content)
+    assert read(content, format="statements") == rows
+    assert read(content, format="tuples")[0][:3] == [rows[0][1], rows[0][0], rows[0][2]]
+
+
+def test_many_facts_about_one_subject_are_not_taken_for_tuples(read):
+    assert len(read("".join(f"Q42,P{i},Q{i + 100}\n" for i in range(120)))) == 120
+
+
+def test_lines_are_counted_across_blocks(read):
+    lines = [f"head{i},relation{i % 3},{'x' * 200}{i}\n\n" for i in range(12_000)]
+    assert [fact[0] for fact in read("".join(lines))] == [f"head{i}" for i in range(12_000)]
+    for last, cause in (b"a,b\n", "expected a head"), (b"a,b,\xff\n", "not utf-8"):
+        with pytest.raises(kgzoo.KgzooError, match=f"line 24001: {cause}"):
+            read("".join(lines).encode() + last)
+
+
+def test_an_endless_line_is_refused_without_being_read(read):
+    # Reading on would reach the cut in the gzip stream, which is another error.
+    bomb = gzip.compress(b"a,b,c\nd,e," + b"f" * 2**23)[:-9]
+    with pytest.raises(kgzoo.KgzooError, match="line 2: longer than the limit of 1,048,576"):
+        read(bomb, "facts.csv.gz")
 
 
 def test_labels_that_look_like_a_header_stay_when_other_facts_use_them(read):
@@ -103,10 +167,14 @@ def test_tuples_and_the_serial_numbers_of_jf17k(read):
         ("a b c\n", r"line 1: expected 3 or more cells"),
         ("a;b;c,d,e\n", r"line 1: commas or semicolons"),
         ('a,b,"c\nd,e,f"\n', r"line 1: a quote is not closed"),
-        ("head,relation,tail,start,end\na,b,c,1,2\n", r"line 1: .*the column 'start' has no place"),
-        ("value,role,tail,relation,head\na,b,c,d,e", r"line 1: .*role, then value"),
+        ("value,role,tail,relation,head\na,b,c,d,e", r"role, then value"),
+        ("head,relation,tail,year\na,b,,1\n", r"line 2: no tail in the column 'tail'"),
+        ("head,relation,tail,year\nA, Jr,b,c,1\n", r"line 2: 5 cells, but the header has 4"),
+        ("head,relation,tail,role,value\na,b,c,,1\n", r"line 2: only one of 'role' and 'value'"),
+        ("a,b,c\nhead,relation,tail\nd,e,f\n", r"line 1: a title or a fact"),
+        ("relation,e1,e2,e3\nr,a,b,c\n", r"column 'e3'.*--format tuples"),
         (b"a,b,c\nd,e,\xe9\n", r"line 2: not utf-8"),
-        ("a,b,c\n".encode("utf-16-le"), r"line 1: a NUL"),
+        ("a,b,c\nd,e,f\0\n", r"line 2: a NUL"),
         ("a,b,c" + ",k,v" * 257, r"line 1: 257 qualifiers; the limit is 256"),
         ("", r"facts.txt holds no facts"),
         ("head,relation,tail\n", r"facts.txt holds no facts"),
@@ -115,35 +183,3 @@ def test_tuples_and_the_serial_numbers_of_jf17k(read):
 def test_bad_files_name_the_line_and_the_cause(read, content, message):
     with pytest.raises(kgzoo.KgzooError, match=message):
         read(content)
-
-
-labels = st.text(
-    st.characters(exclude_categories=["Cc", "Cs", "Cf"]), min_size=1, max_size=6
-).filter(lambda label: label == label.strip())
-statements = st.integers(0, 1).flatmap(
-    lambda width: st.lists(labels, min_size=3 + 2 * width, max_size=3 + 2 * width)
-)
-
-
-@given(
-    st.lists(statements, max_size=5),
-    st.sampled_from(",;"),
-    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
-)
-def test_any_labels_survive_csv(tmp_path_factory, facts, delimiter, quoting):
-    facts = [["first", "plain", "fact"], *facts]
-    path = tmp_path_factory.mktemp("csv") / "facts.csv"
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(facts)
-    assert decoded(path) == facts
-
-
-def test_a_dataframes_other_columns_are_roles():
-    table = pd.DataFrame(
-        {"year": [1990, None], "tail": ["b", "NA"], "head": [7, 8], "relation": "met"}
-    )
-    assert decoded(table) == [["7", "met", "b", "year", "1990"], ["8", "met", "NA"]]
-    with pytest.raises(kgzoo.KgzooError, match="row 1 of the DataFrame has no tail"):
-        decoded(table.assign(tail=["b", None]))
-    with pytest.raises(kgzoo.KgzooError, match="needs the columns head, relation and tail"):
-        decoded(table.drop(columns="head"))

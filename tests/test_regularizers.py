@@ -151,5 +151,5 @@ def test_training_can_start_from_a_run(domains, domains_run):
     assert_close(weights(moved), weights(domains_run), atol=1e-4, rtol=0)
     with pytest.raises(kgzoo.KgzooError, match="has other weights"):
         kgzoo.train(domains, start_from=domains_run.path, dim=3)
-    with pytest.raises(kgzoo.KgzooError, match="has other entities or relations"):
+    with pytest.raises(kgzoo.KgzooError, match="shares no entity or relation"):
         kgzoo.train(start_from=domains_run.path)

@@ -1,21 +1,19 @@
 """Saving, loading and asking runs."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 import kgzoo
 from kgzoo.data.demo import demo_splits
 from kgzoo.training.trainer import Trainer
-from support import frame, same_weights, write_splits
+from support import contents, frame, same_weights, write_splits
 
 FIXTURES = Path(__file__).parent / "fixtures"
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def test_a_moved_run_answers_without_its_data(tmp_path):
@@ -93,33 +91,33 @@ def test_other_files_are_never_overwritten(demo_run, tmp_path):
     for target in tmp_path, tmp_path / "notes.txt", tmp_path / "notes.txt" / "run":
         with pytest.raises(kgzoo.KgzooError, match=r"notes\.txt"):
             kgzoo.train(out=target, overwrite=True)
-    assert contents(tmp_path) == {"notes.txt": b"mine"}
+    assert contents(tmp_path) == {Path("notes.txt"): b"mine"}
 
 
 def test_a_failed_save_leaves_the_old_run(tmp_path, monkeypatch):
     run = kgzoo.train(frame(("a", "r", "b")), out=tmp_path / "run", epochs=1)
     before = contents(run.path)
 
-    def full_disk(path, content):
+    def full_disk(descriptor):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(kgzoo.KgzooError, match="No space left"):
         run.save(run.path, overwrite=True)
     assert contents(run.path) == before
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
-def test_a_folder_taken_during_training_loses_neither_run(demo_run, tmp_path, monkeypatch):
+def test_a_file_put_into_the_folder_during_training_is_not_lost(tmp_path, monkeypatch):
     fit = Trainer.fit
 
-    def fit_while_another_finishes(*given):
-        shutil.copytree(demo_run.path, tmp_path / "run")
+    def fit_while_the_user_takes_notes(*given):
+        (tmp_path / "run" / "notes.txt").write_text("mine")
         return fit(*given)
 
-    monkeypatch.setattr(Trainer, "fit", fit_while_another_finishes)
+    monkeypatch.setattr(Trainer, "fit", fit_while_the_user_takes_notes)
     run = kgzoo.train(frame(("a", "r", "b")), out=tmp_path / "run", epochs=1)
-    assert contents(tmp_path / "run") == contents(demo_run.path)
+    assert contents(tmp_path / "run") == {Path("notes.txt"): b"mine"}
     assert same_weights(run, kgzoo.load(tmp_path / "run-2"))
 
 
@@ -137,3 +135,55 @@ def test_a_newer_format_is_named(tmp_path):
     (tmp_path / "run.json").write_text('{"format_version": 99}')
     with pytest.raises(kgzoo.KgzooError, match="format 99, which needs a newer kgzoo"):
         kgzoo.load(tmp_path)
+
+
+def edited(run, folder, change):
+    copy = shutil.copytree(run.path, folder / "run")
+    manifest = json.loads((copy / "run.json").read_text())
+    change(manifest)
+    (copy / "run.json").write_text(json.dumps(manifest))
+    return copy
+
+
+def test_one_changed_byte_in_the_weights_is_noticed(demo_run, tmp_path):
+    path = shutil.copytree(demo_run.path, tmp_path / "run") / "weights.safetensors"
+    content = bytearray(path.read_bytes())
+    content[-100] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(kgzoo.KgzooError, match=r"damaged.*weights\.safetensors has changed"):
+        kgzoo.load(path.parent)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"settings": []}, {"data": None}, {"history": {}}, {"format_version": "x"}, {"versions": 1}],
+    ids=str,
+)
+def test_a_garbled_manifest_is_named(demo_run, tmp_path, change):
+    with pytest.raises(kgzoo.KgzooError, match="is damaged"):
+        kgzoo.load(edited(demo_run, tmp_path, lambda manifest: manifest.update(change)))
+
+
+def test_a_missing_plugin_is_named_with_its_package(demo_run, tmp_path):
+    def change(manifest):
+        manifest["settings"]["scorer"], manifest["versions"]["kgzoo-extra"] = "extra", "1.2"
+
+    with pytest.raises(kgzoo.KgzooError, match=r"needs the scorer 'extra'.*kgzoo-extra 1\.2"):
+        kgzoo.load(edited(demo_run, tmp_path, change))
+
+
+def test_nothing_in_a_strangers_run_is_imported_or_unpickled(demo_run, tmp_path, monkeypatch):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    copy = edited(demo_run, tmp_path, lambda each: each["settings"].update(scorer="trap:Scorer"))
+    (copy / "trap.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    monkeypatch.syspath_prepend(copy)
+    with pytest.raises(kgzoo.KgzooError, match="no installed plugin"):
+        kgzoo.load(copy)
+    shutil.copy(demo_run.path / "run.json", copy)
+    torch.save(Trap(), copy / "weights.safetensors")
+    with pytest.raises(kgzoo.KgzooError, match="is damaged"):
+        kgzoo.load(copy)
+    assert not (tmp_path / "ran").exists()

@@ -1,50 +1,34 @@
-"""The commands that ask a saved run: `evaluate`, `predict` and `score`."""
+"""The commands that ask a saved run: `predict`, `score` and `neighbours`."""
 
 from collections.abc import Container
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import kgzoo
-from kgzoo_cli.flags import ReadingCommand, device_flag, json_flag, run_argument
-from kgzoo_cli.output import echo_evaluation, echo_frame, echo_json
+from kgzoo_cli.flags import (
+    ReadingCommand,
+    among_flag,
+    device_flag,
+    json_flag,
+    overwrite_flag,
+    run_argument,
+)
+from kgzoo_cli.output import echo_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_out_flag = click.option("--out", metavar="FILE", help="Write a .tsv, .csv or .parquet file.")
+_top_flag = click.option("--top", default=10, show_default=True, help="How many answers.")
+_probabilities_flag = click.option(
+    "--probabilities", is_flag=True, help="Add probabilities, calibrated on the validation facts."
+)
+_SLOTS = "head", "relation", "tail"
+_WISHES = "top", "among", "include_known", "probabilities"
 
 
 @click.command(cls=ReadingCommand)
-@run_argument
-@click.option("--data", metavar="SOURCE", help="Other facts to rank.  [default: the run's own]")
-@click.option("--split", type=click.Choice(kgzoo.SPLITS), default="test", show_default=True)
-@click.option("--slots", default=",".join(kgzoo.SLOTS), show_default=True, help="Slots to rank.")
-@click.option(
-    "--filter",
-    type=click.Choice(kgzoo.FILTERS),
-    default="fact",
-    show_default=True,
-    help="Leave out rivals that complete a known fact, a known main triple, or none.",
-)
-@click.option(
-    "--by", type=click.Choice(["arity", "relation"]), multiple=True, help="Add a breakdown."
-)
-@click.option(
-    "--control/--no-control",
-    default=True,
-    help="On two domains: also rank by counting.  [default: yes]",
-)
-@click.option(
-    "--memory-mb", default=kgzoo.DEFAULT_MEMORY_MB, show_default=True, help="Memory for scores."
-)
-@device_flag
-@json_flag
-def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **options: Any) -> None:
-    """Rank the answers of a split among their rivals."""
-    result = kgzoo.load(run, device=device).evaluate(**options)
-    if as_json:
-        echo_json(result.to_dict())
-    else:
-        echo_evaluation(result, by)
-
-
-@click.command()
 @run_argument
 @click.option("--head", default="?", metavar="LABEL")
 @click.option("--relation", default="?", metavar="LABEL")
@@ -56,41 +40,98 @@ def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **option
     metavar="ROLE=VALUE",
     help="May be repeated. In tuples a role is a position: 3, 4, ...",
 )
-@click.option("--top", default=10, show_default=True, help="How many answers.")
-@click.option(
-    "--among",
-    type=click.Choice(kgzoo.AMONG),
-    default="all",
-    show_default=True,
-    help="On two domains: the answers' graph; other is the one that the question is not in.",
-)
-@click.option("--include-known", is_flag=True, help="Also list training and validation facts.")
+@click.option("--questions", metavar="FILE", help="In place of those: facts with one '?' each.")
+@click.option("--candidate", "listed", multiple=True, metavar="LABEL", help="Rank only these.")
+@click.option("--candidates", metavar="FILE", help="Or those in a file, one to a line.")
+@_top_flag
+@among_flag
+@click.option("--include-known", is_flag=True, help="Also list facts that the run was given.")
+@_probabilities_flag
+@_out_flag
+@overwrite_flag
 @device_flag
 @json_flag
 def predict(
-    run: str, qualifiers: tuple[str, ...], device: str, as_json: bool, **question: Any
+    run: str,
+    qualifiers: tuple[str, ...],
+    questions: str | None,
+    listed: tuple[str, ...],
+    candidates: str | None,
+    out: str | None,
+    overwrite: bool,
+    device: str,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """List the best answers for the one slot that is '?' or left out."""
+    slots = [options.pop(slot) for slot in _SLOTS]
+    if questions is not None and (qualifiers or set(slots) != {"?"}):
+        raise kgzoo.KgzooError("give either --questions, or --head, --relation and --tail")
+    if listed and candidates is not None:
+        raise kgzoo.KgzooError("give either --candidate or --candidates")
+    wishes = {name: options.pop(name) for name in _WISHES}
+    wishes["candidates"] = listed or candidates
     loaded = kgzoo.load(run, device=device)
-    pairs = [_role_and_value(text, loaded.dataset.vocabulary.roles) for text in qualifiers]
-    answers = loaded.predict(qualifiers=pairs, **question)
-    shown = answers if as_json or question["include_known"] else answers.drop(columns="known")
-    echo_frame(shown, as_json)
+    if questions is not None:
+        answers = loaded.predict_many(questions, **wishes, **options)
+    else:
+        pairs = [_role_and_value(text, loaded.dataset.vocabulary.roles) for text in qualifiers]
+        answers = loaded.predict(slots[0], slots[1], slots[2], pairs, **wishes)
+    if wishes["probabilities"]:
+        _explain("that this is the answer, if the question has one that the run was not given")
+    shown = answers if as_json or wishes["include_known"] else answers.drop(columns="known")
+    _deliver(shown, out, overwrite, as_json)
 
 
 @click.command(cls=ReadingCommand)
 @run_argument
-@click.argument("file", type=click.Path())
+@click.argument("file", type=click.Path(), required=False)
+@click.option("--least", type=int, metavar="N", help="Only the N least plausible, worst first.")
+@_probabilities_flag
+@_out_flag
+@overwrite_flag
 @device_flag
 @json_flag
-def score(run: str, file: str, device: str, as_json: bool, **reader_options: Any) -> None:
-    """Score each fact in FILE; higher is more plausible."""
-    scored = kgzoo.load(run, device=device).score(file, **reader_options)
-    if as_json:
-        echo_frame(scored, as_json)
-    else:
-        qualifiers = [", ".join(map("=".join, pairs)) for pairs in scored["qualifiers"]]
-        echo_frame(scored[["score", "head", "relation", "tail"]].assign(qualifiers=qualifiers))
+def score(
+    run: str,
+    file: str | None,
+    out: str | None,
+    overwrite: bool,
+    device: str,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Score each fact in FILE, or in the run's own graph; higher is more plausible."""
+    scored = kgzoo.load(run, device=device).score(file, **options)
+    if options["probabilities"]:
+        _explain("that the fact is true, among as many true facts as randomly altered ones")
+    if not as_json and out is None:
+        figures = [name for name in ("score", "plausibility", "probability") if name in scored]
+        scored = scored[[*figures, *_SLOTS, "qualifiers"]]
+    _deliver(scored, out, overwrite, as_json)
+
+
+@click.command()
+@run_argument
+@click.argument("label")
+@_top_flag
+@among_flag
+@device_flag
+@json_flag
+def neighbours(run: str, label: str, device: str, as_json: bool, **options: Any) -> None:
+    """List the entities nearest to LABEL, in the model's own geometry."""
+    echo_frame(kgzoo.load(run, device=device).neighbours(label, **options), as_json)
+
+
+def _explain(meaning: str) -> None:
+    click.echo(f"A probability is the chance {meaning}.", err=True)
+
+
+def _deliver(table: "pd.DataFrame", out: str | None, overwrite: bool, as_json: bool) -> None:
+    if out is not None:
+        kgzoo.write_table(table, out, overwrite=overwrite)
+    if out is None or as_json:
+        echo_frame(table, as_json)
 
 
 def _role_and_value(text: str, roles: Container[str]) -> tuple[str, str]:

@@ -1,12 +1,22 @@
 """`kgzoo data`."""
 
+import math
 from typing import Any
 
 import click
 
 import kgzoo
-from kgzoo_cli.flags import ReadingCommand, json_flag
+from kgzoo_cli.flags import ReadingCommand, json_flag, overwrite_flag
 from kgzoo_cli.output import echo_json, echo_table
+
+_ARITIES_SHOWN = 6
+_AGAINST_TRAIN = {
+    "entities that train lacks": ("unseen", "entities"),
+    "facts with such an entity": ("unseen", "facts"),
+    "facts that train has": ("leakage", "facts"),
+    "main triples that train has": ("leakage", "main_triples"),
+    "main triples that it has reversed": ("leakage", "reversed_triples"),
+}
 
 
 @click.group()
@@ -19,21 +29,23 @@ def data() -> None:
 @click.option("--equal-labels", metavar="same|different", help="For two domains, as in train.")
 @json_flag
 def stats(source: str, as_json: bool, **reader_options: Any) -> None:
-    """Count the entities, relations and facts in a file or folder."""
+    """Count entities, relations and facts, and what repeats or leaks among them."""
     dataset = kgzoo.load_data(source, **reader_options)
-    counts = dataset.stats()
-    if as_json:
-        echo_json(counts)
-        return
-    click.echo(f"{counts['entities']:,} entities, {counts['relations']:,} relations")
-    if dataset.domains:
-        click.echo(dataset.domains)
-    click.echo()
-    rows = [
-        (split, counts["facts"][split], arities.get("2", 0), max(map(int, arities)))
-        for split, arities in counts["arities"].items()
-    ]
-    echo_table(["split", "facts", "binary", "highest arity"], rows)
+    _echo_stats(dataset.stats(), as_json, str(dataset.domains or ""))
+
+
+@data.command(cls=ReadingCommand)
+@click.argument("source", type=click.Path())
+@click.option("--out", metavar="DIR", required=True, help="Folder for the three files.")
+@click.option("--valid", default=kgzoo.DEFAULT_HELD_SHARE, show_default=True, help="Its share.")
+@click.option("--test", default=kgzoo.DEFAULT_HELD_SHARE, show_default=True, help="Its share.")
+@click.option("--no-leak", is_flag=True, help="Keep facts with one main triple in one split.")
+@click.option("--seed", default=0, show_default=True)
+@overwrite_flag
+@json_flag
+def split(source: str, out: str, as_json: bool, **options: Any) -> None:
+    """Write train, valid and test files. Train keeps every entity and relation."""
+    _echo_stats(kgzoo.split_data(source, out, **options), as_json)
 
 
 @data.command(cls=ReadingCommand)
@@ -44,7 +56,7 @@ def stats(source: str, as_json: bool, **reader_options: Any) -> None:
 )
 @click.option("--seed", default=0, show_default=True)
 @click.option("--out", metavar="DIR", required=True, help="Folder for the five files.")
-@click.option("--overwrite", is_flag=True, help="Replace the files at --out.")
+@overwrite_flag
 @json_flag
 def domains(source: str, out: str, as_json: bool, **options: Any) -> None:
     """Cut two domains out of one graph, and hold out the links between them."""
@@ -55,3 +67,26 @@ def domains(source: str, out: str, as_json: bool, **options: Any) -> None:
     echo_table(
         ["file", "facts"], [(f"{name}.tsv", facts) for name, facts in counts["facts"].items()]
     )
+
+
+def _echo_stats(counts: dict[str, Any], as_json: bool, domains: str = "") -> None:
+    if as_json:
+        echo_json(counts)
+        return
+    click.echo(f"{counts['entities']:,} entities, {counts['relations']:,} relations")
+    click.echo(domains and f"{domains}\n")
+    splits = list(counts["facts"])
+    arities = sorted({arity for own in counts["arities"].values() for arity in own}, key=int)
+    lines = {"facts": counts["facts"]}
+    for arity in arities[:_ARITIES_SHOWN]:
+        lines[f"  of arity {arity}"] = {s: counts["arities"][s].get(arity, 0) for s in splits}
+    if rest := arities[_ARITIES_SHOWN:]:
+        lines[f"  of arity up to {rest[-1]}"] = {
+            s: sum(counts["arities"][s].get(arity, 0) for arity in rest) for s in splits
+        }
+    lines["duplicates"] = counts["duplicates"]
+    if len(splits) > 1:
+        for text, (part, key) in _AGAINST_TRAIN.items():
+            lines[text] = {split: found[key] for split, found in counts[part].items()}
+    rows = [[text, *(line.get(s, math.nan) for s in splits)] for text, line in lines.items()]
+    echo_table(["", *splits], rows)

@@ -1,7 +1,6 @@
 """Flags that several commands share, and those that the installed plugins declare."""
 
 from collections import defaultdict
-from collections.abc import Collection
 
 import click
 
@@ -11,6 +10,24 @@ run_argument = click.argument("run", type=click.Path())
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 device_flag = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."
+)
+overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is at --out.")
+among_flag = click.option(
+    "--among",
+    type=click.Choice(kgzoo.AMONG),
+    default="all",
+    show_default=True,
+    help="On two domains: the answers' graph; other is the one that the question is not in.",
+)
+slots_flag = click.option(
+    "--slots", default=",".join(kgzoo.SLOTS), show_default=True, help="Slots to rank."
+)
+filter_flag = click.option(
+    "--filter",
+    type=click.Choice(kgzoo.FILTERS),
+    default="fact",
+    show_default=True,
+    help="Leave out rivals that complete a known fact, a known main triple, or none.",
 )
 
 _Declarations = list[tuple[kgzoo.Option, kgzoo.Component | None]]
@@ -28,25 +45,24 @@ class ReadingCommand(click.Command):
         return [*own[:count], *declared, *own[count:]]
 
     def declared_flags(self) -> list[click.Option]:
-        return _flags({"format": "reader"}, {"reader"})
+        return _flags({"format": "reader"}, kgzoo.read_options())
 
 
 class TrainingCommand(ReadingCommand):
     """Takes the choice of every component, and everyone's options."""
 
     def declared_flags(self) -> list[click.Option]:
-        return _flags({"recipe": "recipe", **kgzoo.CHOOSERS}, {None, *kgzoo.CHOOSERS.values()})
+        return _flags({"recipe": "recipe", **kgzoo.CHOOSERS}, kgzoo.train_options())
 
 
-def _flags(choosers: dict[str, str], kinds: Collection[str | None]) -> list[click.Option]:
+def _flags(choosers: dict[str, str], options: _Declarations) -> list[click.Option]:
     flags = []
     for key, kind in choosers.items():
         names = ", ".join(part.name for part in kgzoo.components(kind)) or "none is installed"
         flags.append(click.Option([f"--{key}"], metavar="NAME", help=f"The {kind}: {names}."))
     by_name: dict[str, _Declarations] = defaultdict(list)
-    for option, owner in kgzoo.train_options():
-        if (owner and owner.kind) in kinds:
-            by_name[option.name].append((option, owner))
+    for option, owner in options:
+        by_name[option.name].append((option, owner))
     return flags + [_flag(declarations) for declarations in by_name.values()]
 
 

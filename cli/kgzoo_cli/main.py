@@ -8,15 +8,20 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.asking import evaluate, predict, score
+from kgzoo_cli.asking import neighbours, predict, score
 from kgzoo_cli.crossing import links, matches
 from kgzoo_cli.data import data
+from kgzoo_cli.exporting import export, report
 from kgzoo_cli.listing import plugins
+from kgzoo_cli.measuring import evaluate
 from kgzoo_cli.output import printable
 from kgzoo_cli.training import train
 
 
 class _Commands(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, "neighbours" if cmd_name == "neighbors" else cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -32,7 +37,7 @@ class _Commands(click.Group):
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        click.echo(printable(record.getMessage()), err=True)
 
 
 _NOTES = _Notes()
@@ -40,7 +45,10 @@ _NOTES = _Notes()
 
 @click.group(
     cls=_Commands,
-    commands=[train, evaluate, predict, score, links, matches, data, plugins],
+    commands=[
+        *(train, evaluate, predict, score, neighbours, links, matches),
+        *(export, report, data, plugins),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="kgzoo", prog_name="kgzoo")

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import kgzoo
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -41,8 +43,10 @@ def echo_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def echo_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
     if as_json:
-        echo_json(frame.to_dict("records"))
+        echo_json(frame.astype(object).where(frame.notna(), None).to_dict("records"))
     else:
+        if "qualifiers" in frame:
+            frame = frame.assign(qualifiers=kgzoo.qualifiers_as_text(frame["qualifiers"]))
         echo_table(list(frame.columns), frame.itertuples(index=False))
 
 

@@ -2,27 +2,24 @@
 
 import logging
 from collections.abc import Sequence, Set
-from pathlib import Path
 
 import pandas as pd
 
-from kgzoo.data.frames import frame_pairs
-from kgzoo.data.reader import Reader
-from kgzoo.data.tables import Table, explained
+from kgzoo.data.reading import Reading
+from kgzoo.data.tables import Table
+from kgzoo.data.vocabulary import composed
 from kgzoo.errors import KgzooError, unknown
 
 log = logging.getLogger(__name__)
 
 
 def read_aliases(
-    table: Table, reader: Reader, labels: Sequence[Set[str]], prefixes: Sequence[str]
+    table: Table, reading: Reading, labels: Sequence[Set[str]], prefixes: Sequence[str]
 ) -> dict[str, str]:
     """For each aligned label of domain 2, its label in domain 1. `labels` are the domains'."""
-    if isinstance(table, pd.DataFrame):
-        name, rows = "the alignment", list(frame_pairs(table))
-    else:
-        with explained(table):
-            name, rows = str(table), list(reader.read_pairs(Path(table)))
+    name = "the alignment" if isinstance(table, pd.DataFrame) else str(table)
+    rows = [(composed(first), composed(second)) for first, second in reading.pairs(table)]
+    labels = [set(map(composed, own)) for own in labels]
     try:
         return _one_to_one(_oriented(rows, labels, prefixes), labels)
     except KgzooError as error:

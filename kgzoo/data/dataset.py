@@ -3,10 +3,11 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import torch
+from torch import Tensor
 
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
@@ -21,6 +22,20 @@ class Dataset:
     positional_roles: bool = False
     domains: Domains | None = None
     """Set if the data is two graphs. Train then has the facts of both."""
+    held_out: tuple[str, ...] = ()
+    """The splits that kgzoo drew from the user's training facts."""
+    origin: str | None = None
+    """The fingerprint of the data as it was read, before any was held out or added."""
+
+    @cached_property
+    def known(self) -> FactTable:
+        """The facts that are no news to the user: all but a test split of their own."""
+        return self.facts("train", *dict.fromkeys(["valid", *self.held_out]))
+
+    @property
+    def measured_split(self) -> str | None:
+        """The split whose figures say most about the model, if any says anything."""
+        return next((name for name in ("test", "valid") if name in self.splits), None)
 
     def facts(self, *splits: str) -> FactTable:
         """The facts of those of the named splits that exist."""
@@ -28,10 +43,15 @@ class Dataset:
 
     def count_unseen(self, facts: FactTable) -> int:
         """How many of `facts` mention an entity that no training fact has."""
+        return len(self._unseen_mentions(facts)[0].unique())
+
+    def _unseen_mentions(self, facts: FactTable) -> tuple[Tensor, Tensor]:
         _, trained = self.splits["train"].entity_mentions()
         rows, entities = facts.entity_mentions()
-        return len(rows[~torch.isin(entities, trained)].unique())
+        unseen = trained.bincount(minlength=len(self.vocabulary.entities))[entities] == 0
+        return rows[unseen], entities[unseen]
 
+    @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(json.dumps(self.vocabulary.names()).encode())
         for name, facts in sorted(self.splits.items()):
@@ -47,6 +67,8 @@ class Dataset:
         """Counts of labels and facts. `relations` includes named roles, as benchmarks count it."""
         words = self.vocabulary
         named_roles = () if self.positional_roles else words.roles
+        train = self.splits["train"]
+        others = {name: facts for name, facts in self.splits.items() if name != "train"}
         return {
             "entities": len(words.entities),
             "relations": len({*words.relations, *named_roles}),
@@ -57,5 +79,26 @@ class Dataset:
                 name: {str(width + 2): len(rows) for width, rows in facts.by_width()}
                 for name, facts in self.splits.items()
             },
+            "duplicates": {
+                name: len(facts) - len(facts.distinct()) for name, facts in self.splits.items()
+            },
+            "unseen": {
+                name: {
+                    "entities": len(self._unseen_mentions(facts)[1].unique()),
+                    "facts": self.count_unseen(facts),
+                }
+                for name, facts in others.items()
+            },
+            "leakage": {name: _leakage(facts, train) for name, facts in others.items()},
             **({"domains": self.domains.stats()} if self.domains else {}),
         }
+
+
+def _leakage(facts: FactTable, train: FactTable) -> dict[str, int]:
+    """How many of `facts` train has whole, by their main triple, and by that triple reversed."""
+    main, trained = facts.main_triples(), train.main_triples()
+    return {
+        "facts": int(facts.isin(train).sum()),
+        "main_triples": int(main.isin(trained).sum()),
+        "reversed_triples": int(replace(main, triples=main.triples.flip(1)).isin(trained).sum()),
+    }

@@ -12,7 +12,7 @@ from kgzoo.data.domains import FIRST, INTER, SECOND, Domains
 from kgzoo.data.fact_table import RELATION, FactTable
 from kgzoo.data.folder import FolderKind
 from kgzoo.data.holdout import last_of_each
-from kgzoo.data.source import read_dataset
+from kgzoo.data.source import read_dataset, with_own_options
 from kgzoo.data.tables import DOMAINS, Source
 from kgzoo.data.tsv import encode_tsv
 from kgzoo.errors import KgzooError
@@ -43,7 +43,7 @@ def split_domains(
 
     Writes the five files to `out`, and returns the numbers of entities, relations and facts.
     """
-    settings = resolve({**reader_options, "seed": seed})
+    settings = resolve(with_own_options(source, {**reader_options, "seed": seed}))
     shared = round(_SIZE.check(size) * _OVERLAP.check(overlap))
     _FOLDER.check(Path(out), overwrite)
     dataset = read_dataset(source, settings)

@@ -1,5 +1,6 @@
 """Facts of any arity, as ids."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 
@@ -26,6 +27,13 @@ class FactTable:
         return cls(triples, qualifiers, torch.cat([widths.new_zeros(1), widths.cumsum(0)]))
 
     @classmethod
+    def sorting_qualifiers(cls, triples: Tensor, qualifiers: Tensor, widths: Tensor) -> "FactTable":
+        if len(qualifiers) > widths.count_nonzero():
+            owned = torch.cat([torch.repeat_interleave(widths)[:, None], qualifiers], 1)
+            qualifiers = qualifiers[group_rows(owned).argsort()]
+        return cls.from_widths(triples, qualifiers, widths)
+
+    @classmethod
     def concat(cls, tables: Sequence["FactTable"]) -> "FactTable":
         parts = [(table.triples, table.qualifiers, table.widths) for table in tables]
         return cls.from_widths(*(torch.cat(column) for column in zip(*parts, strict=True)))
@@ -34,10 +42,10 @@ class FactTable:
         return len(self.triples)
 
     def __getitem__(self, rows: Tensor) -> "FactTable":
-        _, members = expand_ranges(self.offsets[:-1][rows], self.widths[rows])
-        return FactTable.from_widths(
-            self.triples[rows], self.qualifiers[members], self.widths[rows]
-        )
+        starts = self.offsets[:-1][rows]
+        widths = self.offsets[1:][rows] - starts
+        _, members = expand_ranges(starts, widths)
+        return FactTable.from_widths(self.triples[rows], self.qualifiers[members], widths)
 
     @property
     def widths(self) -> Tensor:
@@ -76,15 +84,30 @@ class FactTable:
             torch.cat([self.triples[:, HEAD], self.triples[:, TAIL], self.qualifiers[:, 1]]),
         )
 
-    def distinct(self) -> "FactTable":
-        """Each fact once, in order of first appearance."""
-        kept = []
+    def spread_sample(self, most: int) -> "FactTable":
+        """At most so many facts, at even steps."""
+        return self[torch.arange(0, len(self), math.ceil(len(self) / most), device=self.device)]
+
+    def main_triples(self) -> "FactTable":
+        return FactTable(self.triples, self.qualifiers[:0], torch.zeros_like(self.offsets))
+
+    def groups(self) -> Tensor:
+        """Numbers the distinct facts from 0."""
+        groups, count = torch.empty_like(self.widths), 0
         for width, rows in self.by_width():
             qualifiers = self.padded_qualifiers(rows, width).flatten(1)
-            kept.append(
-                rows[first_of_groups(group_rows(torch.cat([self.triples[rows], qualifiers], 1)))]
-            )
-        return self[torch.cat(kept).sort().values]
+            groups[rows] = own = count + group_rows(torch.cat([self.triples[rows], qualifiers], 1))
+            count = int(own.max()) + 1
+        return groups
+
+    def distinct(self) -> "FactTable":
+        """Each fact once, in order of first appearance."""
+        return self[first_of_groups(self.groups()).sort().values] if len(self) else self
+
+    def isin(self, other: "FactTable") -> Tensor:
+        groups = FactTable.concat([self, other]).groups()
+        present = torch.zeros_like(groups, dtype=torch.bool)
+        return present.index_fill_(0, groups[len(self) :], True)[groups[: len(self)]]
 
 
 def expand_ranges(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:

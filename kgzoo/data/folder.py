@@ -1,21 +1,51 @@
-"""Writes a folder whole or not at all, and never over anything unasked."""
+"""Writes a file or a folder whole or not at all, and never over anything unasked."""
 
 import itertools
+import os
+import re
 import secrets
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from kgzoo.errors import KgzooError
+from kgzoo.errors import FolderInUse, KgzooError
+
+# What a file manager leaves in a folder that it has shown, or a killed process in one it wrote.
+_LITTER = re.compile(r"\.DS_Store|Thumbs\.db|\..*\.kgzoo-.*")
+
+
+def numbered_names(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_name(f"{path.name}-{number}") for number in itertools.count(2))
 
 
 def free_name(path: Path) -> Path:
     """`path`, or else the first of `path-2`, `path-3`, ... that does not exist."""
-    names = (path.with_name(f"{path.name}-{number}") for number in itertools.count(2))
-    return next(name for name in itertools.chain([path], names) if not name.exists())
+    return next(name for name in numbered_names(path) if not name.exists())
+
+
+def check_file(path: Path, overwrite: bool) -> None:
+    """Fails now for whatever would stop `write_file`."""
+    with _explained("a file", path):
+        if path.exists() and not path.is_file():
+            raise KgzooError(f"{path} is not a file; choose another --out")
+        if path.exists() and not overwrite:
+            raise KgzooError(f"{path} already exists; choose another --out, or pass --overwrite")
+        tempfile.TemporaryFile(dir=next(filter(Path.exists, path.resolve().parents))).close()
+
+
+def write_file(path: Path, content: bytes, overwrite: bool) -> None:
+    check_file(path, overwrite)
+    target = path.resolve()
+    staged = _beside(target, f"{secrets.token_hex(4)}.new")
+    with _explained("a file", path), ExitStack() as cleanup:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        cleanup.callback(staged.unlink, missing_ok=True)
+        _write_through(staged, content)
+        staged.replace(target)
 
 
 @dataclass(frozen=True)
@@ -27,8 +57,9 @@ class FolderKind:
 
     def check(self, path: Path, overwrite: bool) -> None:
         """Fails now for whatever would stop `write`."""
-        with self._explained(path):
-            present = sorted(each.name for each in path.iterdir()) if path.exists() else []
+        with _explained(self.what, path):
+            names = sorted(each.name for each in path.iterdir()) if path.exists() else []
+            present = [name for name in names if not _LITTER.fullmatch(name)]
             if foreign := [name for name in present if name not in self.files]:
                 raise KgzooError(
                     f"{path} holds {foreign[0]}, which is not part of {self.what}; "
@@ -40,34 +71,89 @@ class FolderKind:
                 )
             if path.resolve() == Path.cwd():
                 raise KgzooError(f"{self.what} needs a folder of its own, not the current one")
-            tempfile.TemporaryFile(dir=next(filter(Path.exists, path.resolve().parents))).close()
 
     def write(self, path: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
-        self.check(path, overwrite)
-        target = path.resolve()
-        staged, replaced = (
-            target.with_name(f".{target.name}.{secrets.token_hex(4)}.{end}")
-            for end in ("new", "old")
-        )
-        with self._explained(path):
-            try:
-                staged.mkdir(parents=True)
-                for name, content in files.items():
-                    (staged / name).write_bytes(content)
-                if overwrite and target.exists():
-                    target.rename(replaced)
-                elif target.exists():
-                    target.rmdir()  # fails unless it is still empty
-                staged.rename(target)
-            finally:
-                if replaced.exists() and not target.exists():
-                    replaced.rename(target)
-                for leftover in staged, replaced:
-                    shutil.rmtree(leftover, ignore_errors=True)
+        with self.claim(path):
+            self.replace(path, files, overwrite)
 
     @contextmanager
-    def _explained(self, path: Path) -> Iterator[None]:
-        try:
+    def claim(self, path: Path) -> Iterator[None]:
+        """Keeps other processes from writing the folder. If nothing is written, nothing stays."""
+        from filelock import FileLock, Timeout  # slow to import
+
+        target = path.resolve()
+        if not target.name:
+            raise KgzooError(f"{self.what} needs a folder of its own")
+        lock = _beside(target, "lock")
+        with ExitStack() as cleanup:
+            with _explained(self.what, path):
+                for folder in reversed(target.parents):
+                    if not folder.exists():
+                        folder.mkdir(exist_ok=True)
+                        cleanup.callback(_remove_if_empty, folder)
+                try:
+                    cleanup.enter_context(FileLock(lock, timeout=0))
+                except Timeout:
+                    raise FolderInUse(f"another process is writing {path}") from None
+                cleanup.callback(_remove_lock, lock)
+                _tidy(target)
+                if not target.exists():
+                    target.mkdir()
+                    cleanup.callback(_remove_if_empty, target)
             yield
-        except OSError as error:
-            raise KgzooError(f"cannot save {self.what} at {path}: {error.strerror}") from error
+
+    def replace(self, path: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
+        """For a folder that is claimed, or is inside one."""
+        self.check(path, overwrite)
+        target = path.resolve()
+        staged = _beside(target, "new")
+        with _explained(self.what, path):
+            _tidy(target)
+            try:
+                staged.mkdir()
+                for name, content in files.items():
+                    _write_through(staged / name, content)
+                if target.exists():
+                    target.rename(_beside(target, "old"))
+                staged.rename(target)
+            finally:
+                _tidy(target)
+
+
+def _beside(target: Path, ending: str) -> Path:
+    return target.with_name(f".{target.name}.kgzoo-{ending}")
+
+
+def _tidy(target: Path) -> None:
+    """Ends a replacement, even one whose process was killed between its two renames."""
+    replaced = _beside(target, "old")
+    if replaced.exists() and not target.exists():
+        replaced.rename(target)
+    for leftover in _beside(target, "new"), replaced:
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _write_through(path: Path, content: bytes) -> None:
+    """On the disk before it is renamed, so that a power cut cannot leave an empty file."""
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _remove_lock(path: Path) -> None:
+    with suppress(OSError):  # Windows cannot remove a file that is open
+        path.unlink()
+
+
+@contextmanager
+def _explained(what: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise KgzooError(f"cannot save {what} at {path}: {error.strerror}") from error

@@ -1,8 +1,10 @@
-"""Validation facts for graphs that come without any."""
+"""Validation and test facts for graphs that come without any."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import torch
+from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import RELATION, FactTable
@@ -14,41 +16,58 @@ _DEFAULT_MOST = 1000
 _DEFAULT_FEWEST = 20
 
 
-def prepare_splits(dataset: Dataset, valid_size: int | None, seed: int) -> Dataset:
-    """Drops repeated training facts, and holds out validation facts if there are none."""
+def prepare_splits(
+    dataset: Dataset, sizes: Mapping[str, int | None], seed: int, learned: FactTable | None = None
+) -> Dataset:
+    """Drops repeated training facts, and holds out each split of `sizes` that the data lacks.
+
+    A size of None is the default. Facts that the first weights have `learned` stay in train.
+    """
     train = dataset.splits["train"].distinct()
-    splits = {"train": train}
-    if "valid" not in dataset.splits:
-        spare = _spare_rows(train, seed)
-        if valid_size is None:
-            valid_size = min(int(len(train) * _DEFAULT_SHARE), _DEFAULT_MOST, len(spare))
-            valid_size = valid_size if valid_size >= _DEFAULT_FEWEST else 0
-        elif valid_size > len(spare):
+    wanted = {split: size for split, size in sizes.items() if split not in dataset.splits}
+    held: dict[str, Tensor] = {}
+    spare = spare_rows(train, seed, learned) if wanted else train.offsets[:0]
+    for split, size in wanted.items():
+        if size is None:
+            size = min(int(len(train) * _DEFAULT_SHARE), _DEFAULT_MOST, len(spare))
+            size = size if size >= _DEFAULT_FEWEST else 0
+        elif size > len(spare):
+            or_learned = ", or hold out what --start-from has learned" * (learned is not None)
             raise KgzooError(
-                f"--valid-size {valid_size} would leave an entity or relation out of training; "
-                f"at most {len(spare)} facts can be held out"
+                f"--{split}-size {size} would leave an entity or relation out of training"
+                f"{or_learned}; at most {len(spare)} facts can be held out"
             )
-        if valid_size:
-            held = torch.zeros_like(train.widths, dtype=torch.bool).index_fill_(
-                0, spare[:valid_size], True
-            )
-            splits = {"train": train[~held], "valid": train[held]}
+        if size:
+            held[split], spare = spare[:size], spare[size:]
+    splits = hold_out(train, held)
     others = {name: facts for name, facts in dataset.splits.items() if name not in splits}
-    return replace(dataset, splits=splits | others)
+    return replace(dataset, splits=splits | others, held_out=tuple(held))
 
 
-def _spare_rows(facts: FactTable, seed: int) -> torch.Tensor:
-    """Rows in random order, less the last one in that order for each entity and relation."""
+def hold_out(facts: FactTable, rows: Mapping[str, Tensor]) -> dict[str, FactTable]:
+    """Each split's rows, and the rest as train. All keep the order of `facts`."""
+    in_train = torch.ones_like(facts.widths, dtype=torch.bool)
+    for own in rows.values():
+        in_train[own] = False
+    held = {split: facts[own.sort().values] for split, own in rows.items()}
+    return {"train": facts[in_train] if rows else facts, **held}
+
+
+def spare_rows(facts: FactTable, seed: int, learned: FactTable | None = None) -> Tensor:
+    """Rows in random order, less the last one in that order for each label, and the `learned`."""
     generator = torch.Generator().manual_seed(seed)
     order = torch.randperm(len(facts), generator=generator, device=facts.device)
-    return order[~last_of_each(facts[order])]
+    spare = order[~last_of_each(facts[order])]
+    return spare if learned is None else spare[~facts.isin(learned)[spare]]
 
 
-def last_of_each(facts: FactTable) -> torch.Tensor:
-    """Whether each fact is the last to mention one of its entities, or its relation."""
+def last_of_each(facts: FactTable) -> Tensor:
+    """Whether each fact is the last to mention one of its entities or roles, or its relation."""
     is_last = torch.zeros_like(facts.widths, dtype=torch.bool)
     relations = torch.arange(len(facts), device=facts.device), facts.triples[:, RELATION]
-    for rows, ids in facts.entity_mentions(), relations:
-        last = ids.new_zeros(int(ids.max()) + 1).scatter_reduce_(0, ids, rows, "amax")
-        is_last[last[ids]] = True
+    roles = torch.repeat_interleave(facts.widths), facts.qualifiers[:, 0]
+    for rows, ids in facts.entity_mentions(), relations, roles:
+        if len(ids):
+            last = ids.new_zeros(int(ids.max()) + 1).scatter_reduce_(0, ids, rows, "amax")
+            is_last[last[ids]] = True
     return is_last

@@ -3,7 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Labels: head, relation, tail, then a role and a value for each qualifier.
 Statement = Sequence[str]
@@ -20,6 +23,9 @@ class Reader(ABC):
 
     positional_roles: ClassVar[bool] = False
     """True where a role only numbers a position, and so does not count as a relation."""
+    is_guess = False
+    """Set for training facts whose format nobody named. Then a file that only happens to parse
+    should be refused."""
 
     def __init__(self, options: Any) -> None:
         self.options = options
@@ -30,3 +36,7 @@ class Reader(ABC):
     def read_pairs(self, path: Path) -> Iterable[tuple[str, str]]:
         """An alignment's pairs of labels: by default the ends of facts such as `a sameAs b`."""
         return [(statement[0], statement[2]) for statement in self.read(path)]
+
+    def read_frame(self, frame: "pd.DataFrame") -> Iterable[Statement]:
+        """Asked only of the reader that has the extension `*`."""
+        raise NotImplementedError

@@ -1,14 +1,12 @@
-"""Finds the tables of a source, and reads each one's statements."""
+"""Finds the tables of a source."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from kgzoo.data.frames import frame_statements
-from kgzoo.data.reader import Reader, Statement
+from kgzoo.data.download import find_download
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.core_options import SPLITS
 
@@ -31,6 +29,12 @@ def describe_source(source: Source) -> str:
     return str(source) if isinstance(source, str | PathLike) else "the given data"
 
 
+def is_lone(source: Source) -> bool:
+    if isinstance(source, str | PathLike):
+        return not Path(source).is_dir() and not find_download(source)
+    return isinstance(source, pd.DataFrame)
+
+
 def find_tables(source: Source, lone: str) -> dict[str, Table]:
     """The tables of `source` by name, in reading order. A lone table is called `lone`."""
     found: Mapping[str, Table]
@@ -42,34 +46,19 @@ def find_tables(source: Source, lone: str) -> dict[str, Table]:
             raise KgzooError(f"give either train or two domains, not both train and {others[0]}")
     elif isinstance(source, str) and not source:  # an unset shell variable, not this folder
         raise KgzooError("the name of the data is empty; name a file or folder")
-    elif isinstance(source, pd.DataFrame) or not Path(source).is_dir():
+    elif isinstance(source, pd.DataFrame) or is_lone(source):
         found = {lone: source}
     else:
         found = _files_by_name(Path(source))
     return {name: found[name] for name in _TABLES if name in found}
 
 
-def read_statements(table: Table, reader: Reader, may_be_empty: bool = False) -> list[Statement]:
-    with explained(table):
-        if isinstance(table, pd.DataFrame):
-            statements = list(frame_statements(table))
-        else:
-            statements = list(reader.read(Path(table)))
-    if not statements and not may_be_empty:
-        raise KgzooError(f"{describe_source(table)} holds no facts")
-    return statements
-
-
-@contextmanager
-def explained(table: Table) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise KgzooError(f"{table}: {error.strerror or error}") from error
-
-
 def _files_by_name(folder: Path) -> dict[str, Path]:
-    stems = {path: path.name.partition(".")[0].lower() for path in sorted(folder.iterdir())}
+    # NaLP and HINGE call their files n-ary_train.json and so on.
+    stems = {
+        path: path.name.partition(".")[0].lower().removeprefix("n-ary_")
+        for path in sorted(folder.iterdir())
+    }
     wanted = SPLITS if "train" in stems.values() else _TABLES
     files: dict[str, Path] = {}
     for path, stem in stems.items():

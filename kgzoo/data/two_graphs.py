@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Mapping
 
+import numpy as np
+
 from kgzoo.data.alignment import read_aliases
 from kgzoo.data.domains import BOTH, FIRST, INTER, SECOND, Domains
 from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.data.reader import Reader, Statement, entity_places
-from kgzoo.data.tables import ALIGNMENT, DOMAINS, Table, describe_source, read_statements
+from kgzoo.data.reading import Reading
+from kgzoo.data.rows import Mask, Rows
+from kgzoo.data.tables import ALIGNMENT, DOMAINS, Table, describe_source
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 
@@ -15,21 +18,22 @@ log = logging.getLogger(__name__)
 
 
 def read_two_graphs(
-    tables: Mapping[str, Table], reader: Reader, vocabulary: Vocabulary, equal_labels: str
+    tables: Mapping[str, Table], reading: Reading, vocabulary: Vocabulary, equal_labels: str
 ) -> tuple[dict[str, FactTable], Domains]:
     statements = {
         name: rows
         for name, table in tables.items()
         if name != ALIGNMENT
-        and (rows := read_statements(table, reader, may_be_empty=name not in DOMAINS))
+        and (rows := reading.statements(table, name in DOMAINS, may_be_empty=name not in DOMAINS))
     }
     prefixes = ("", "") if equal_labels == "same" else ("1:", "2:")
     if any(prefixes):
         for name, prefix in zip(DOMAINS, prefixes, strict=True):
-            statements[name] = [_prefixed(fact, prefix) for fact in statements[name]]
+            rows = statements[name]
+            statements[name] = rows.rewrite(prefix.__add__, _entity_cells(rows))
     if ALIGNMENT in tables:
         labels = [_entities(statements[name]) for name in DOMAINS]
-        vocabulary.entities.aliases = read_aliases(tables[ALIGNMENT], reader, labels, prefixes)
+        vocabulary.entities.aliases = read_aliases(tables[ALIGNMENT], reading, labels, prefixes)
 
     facts = {name: vocabulary.encode(statements.pop(name)) for name in DOMAINS}
     # Held-out facts with bare labels would all be about new entities.
@@ -56,15 +60,13 @@ def read_two_graphs(
     return facts, domains
 
 
-def _entities(statements: list[Statement]) -> set[str]:
-    return {fact[place] for fact in statements for place in entity_places(fact)}
+def _entity_cells(statements: Rows) -> Mask:
+    return np.asarray(statements.places % 2 == 0)
 
 
-def _prefixed(statement: Statement, prefix: str) -> Statement:
-    labels = list(statement)
-    for place in entity_places(statement):
-        labels[place] = prefix + labels[place]
-    return labels
+def _entities(statements: Rows) -> set[str]:
+    codes = np.unique(statements.codes[_entity_cells(statements)])
+    return {statements.texts[code] for code in codes.tolist()}
 
 
 def _check_relations(first: FactTable, second: FactTable, vocabulary: Vocabulary) -> None:

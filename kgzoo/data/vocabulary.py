@@ -1,37 +1,75 @@
 """Labels and their ids."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from kgzoo.data.fact_table import FactTable, group_rows
+from kgzoo.data.fact_table import FactTable
 from kgzoo.data.reader import Statement
+from kgzoo.data.rows import Ints, Rows
 from kgzoo.errors import unknown
 
 
+def composed(label: str) -> str:
+    """The one form of all spellings that Unicode calls equivalent, such as those of é."""
+    return normalize("NFC", label)
+
+
 class Labels(dict[str, int]):
-    """Ids by label, in order of first appearance. Once frozen, a new label is an error."""
+    """Ids by label, in order of first appearance. Once frozen, a new label is an error.
+
+    Equivalent spellings share an id, whose name is the first of them.
+    """
 
     def __init__(self, what: str) -> None:
         self.what = what
         self.frozen = False
         self.names: list[str] = []
         self.aliases: dict[str, str] = {}  # further labels, each with the one that it stands for
+        self._spellings: dict[str, str] = {}  # names that are not composed, by their composed form
+
+    def find(self, label: str) -> int | None:
+        if label in self:
+            return self[label]
+        form = composed(label)
+        if self.aliases:
+            form = composed(self.aliases.get(label) or self.aliases.get(form, form))
+        return self.get(self._spellings.get(form, form))
+
+    def add(self, label: str) -> int:
+        if not label.isascii() and (form := composed(label)) != label:
+            self._spellings[form] = label
+        self[label] = index = len(self.names)
+        self.names.append(label)
+        return index
 
     def __missing__(self, label: str) -> int:
-        if label in self.aliases:
-            return self[self.aliases[label]]
-        if self.frozen:
+        if (index := self.find(label)) is not None:
+            return index
+        if not self.frozen:
+            return self.add(label)
+        # A role may come from a column's name, whose letter case says nothing.
+        alike = [name for name in self if self.what == "role" and name.lower() == label.lower()]
+        if len(alike) != 1:
             raise unknown(self.what, label, [*self, *self.aliases])
-        self[label] = len(self.names)
-        self.names.append(label)
-        return len(self.names) - 1
+        return self[alike[0]]
 
     def ids(self, labels: Iterable[str]) -> Tensor:
         return torch.from_numpy(np.fromiter(map(self.__getitem__, labels), np.int64))
+
+    def ids_of_codes(self, texts: Sequence[str], codes: Ints) -> Tensor:
+        picks, distinct = pd.factorize(codes)
+        return self.ids(map(texts.__getitem__, distinct.tolist()))[torch.from_numpy(picks)]
+
+    def find_all(self, labels: Iterable[str]) -> Tensor:
+        """Each label's id, or -1."""
+        found = (-1 if index is None else index for index in map(self.find, labels))
+        return torch.from_numpy(np.fromiter(found, np.int64))
 
 
 @dataclass(frozen=True)
@@ -50,11 +88,12 @@ class Vocabulary:
     roles: Labels = field(default_factory=lambda: Labels("role"))
 
     @classmethod
-    def from_names(cls, names: dict[str, list[str]]) -> "Vocabulary":
+    def from_names(cls, names: dict[str, list[str]], frozen: bool = True) -> "Vocabulary":
         vocabulary = cls()
         for sort, labels in vars(vocabulary).items():
-            labels.ids(names[sort])
-        vocabulary.freeze()
+            for name in names[sort]:
+                labels.add(name)
+            labels.frozen = frozen
         return vocabulary
 
     def names(self) -> dict[str, list[str]]:
@@ -69,23 +108,16 @@ class Vocabulary:
             labels.frozen = True
 
     def encode(self, statements: Iterable[Statement]) -> FactTable:
-        ends: list[str] = []
-        relations: list[str] = []
-        pairs: list[str] = []
-        lengths: list[int] = []
-        for statement in statements:
-            ends += statement[0:3:2]
-            relations.append(statement[1])
-            pairs += statement[3:]
-            lengths.append(len(statement))
-        heads, tails = self.entities.ids(ends).view(-1, 2).unbind(1)
-        triples = torch.stack([heads, self.relations.ids(relations), tails], 1)
-        qualifiers = torch.stack([self.roles.ids(pairs[::2]), self.entities.ids(pairs[1::2])], 1)
-        widths = torch.from_numpy((np.array(lengths, np.int64) - 3) // 2)
-        if pairs:
-            owned = torch.cat([torch.repeat_interleave(widths)[:, None], qualifiers], 1)
-            qualifiers = qualifiers[group_rows(owned).argsort()]
-        return FactTable.from_widths(triples, qualifiers, widths)
+        rows = Rows.of(statements)
+        texts, main = rows.texts, rows.codes[rows.places < 3].reshape(-1, 3)
+        heads, tails = self.entities.ids_of_codes(texts, main[:, ::2].ravel()).view(-1, 2).unbind(1)
+        triples = torch.stack([heads, self.relations.ids_of_codes(texts, main[:, 1]), tails], 1)
+        roles, values = rows.codes[rows.places >= 3].reshape(-1, 2).T
+        qualifiers = torch.stack(
+            [self.roles.ids_of_codes(texts, roles), self.entities.ids_of_codes(texts, values)], 1
+        )
+        widths = torch.from_numpy((rows.lengths.astype(np.int64) - 3) // 2)
+        return FactTable.sorting_qualifiers(triples, qualifiers, widths)
 
     def decode(self, facts: FactTable) -> Iterator[Statement]:
         entities, relations, roles = self.entities.names, self.relations.names, self.roles.names
@@ -98,3 +130,16 @@ class Vocabulary:
                 role, value = next(qualifiers)
                 statement += roles[role], entities[value]
             yield statement
+
+    def translate(self, facts: FactTable, source: "Vocabulary") -> FactTable:
+        """Facts in the ids of `source`, in these ids. All of its labels are added."""
+        entities, relations, roles = (
+            labels.ids(source.names()[sort]) for sort, labels in vars(self).items()
+        )
+        head, relation, tail = facts.triples.unbind(1)
+        role, value = facts.qualifiers.unbind(1)
+        return FactTable.sorting_qualifiers(
+            torch.stack([entities[head], relations[relation], entities[tail]], 1),
+            torch.stack([roles[role], entities[value]], 1),
+            facts.widths,
+        )

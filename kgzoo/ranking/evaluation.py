@@ -41,6 +41,10 @@ class Evaluation:
         return self._summarise(arity=np.where(self.ranks["arity"] == 2, "binary", "n-ary"))
 
     @property
+    def by_exact_arity(self) -> pd.DataFrame:
+        return self._summarise(arity=self.ranks["arity"])
+
+    @property
     def by_relation(self) -> pd.DataFrame:
         return self._summarise(relation=self.ranks["relation"])
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.errors import KgzooError
+from kgzoo.errors import Diverged
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
@@ -78,8 +78,9 @@ def score_each(model: Model, facts: FactTable, slot: str) -> Tensor:
 
 
 def require_finite(scores: Tensor) -> Tensor:
-    if not scores.isfinite().all():
-        raise KgzooError(
+    # One pass in the usual case: a sum is finite only if all its terms are.
+    if not scores.sum().isfinite() and not scores.isfinite().all():
+        raise Diverged(
             "the model gave a NaN or infinite score, which cannot be ranked; "
             "its weights are damaged or training diverged (try a lower --learning-rate)"
         )

@@ -10,7 +10,10 @@ import pluggy
 from kgzoo.errors import KgzooError
 from kgzoo.registry.options import NoOptions
 
-KINDS = ("scorer", "aggregator", "sampler", "loss", "optimizer", "regularizer", "reader", "recipe")
+KINDS = (
+    *("scorer", "aggregator", "sampler", "loss", "optimizer", "regularizer"),
+    *("reader", "dataset", "recipe"),
+)
 
 hookimpl = pluggy.HookimplMarker("kgzoo")
 _hookspec = pluggy.HookspecMarker("kgzoo")
@@ -27,6 +30,8 @@ class Component:
     options: type = NoOptions
     recipe: str | None = None
     """For a scorer or a loss: the recipe to use when the user names none. A loss's wins."""
+    extensions: tuple[str, ...] = ()
+    """For a reader: its files' extensions, such as ".ttl", to use when the user names no format."""
 
     def load(self) -> Any:
         try:

@@ -9,8 +9,20 @@ SLOTS = ("head", "tail", "relation", "qualifier")
 FILTERS = ("fact", "triple", "none")
 SPLITS = ("train", "valid", "test")
 AMONG = ("all", "other", "domain1", "domain2")
+DEFAULT_HELD_SHARE = 0.1
 DEFAULT_MEMORY_MB = 1024
 DEFAULT_MATCH_EPSILON = 0.003
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    drop_literals: bool = option(
+        False, "Leave out facts and qualifiers whose value is a number, a date or quoted text."
+    )
+    drop_roles: bool = option(False, "Keep the qualifiers' values, but forget their roles.")
+    drop_qualifiers: str | None = option(
+        None, "Leave out the qualifiers of these roles, given with commas between them, or all."
+    )
 
 
 @dataclass(frozen=True)
@@ -43,7 +55,12 @@ class TrainOptions:
         at_least=0,
         below=1,
     )
-    start_from: str | None = option(None, "A run on the same data, whose weights are the first.")
+    start_from: str | None = option(
+        None, "A run, or a file of entities' vectors, to take the first weights from by label."
+    )
+    start_as: Literal["points", "tangents"] = option(
+        "points", "What those vectors are, for a scorer on a manifold."
+    )
     equal_labels: Literal["same", "different"] = option(
         "same", "Whether equal labels in two domains are the same entity."
     )
@@ -51,6 +68,9 @@ class TrainOptions:
         None,
         "Facts held out of train when there is no validation split. By default 5%, at most 1,000.",
         at_least=0,
+    )
+    test_size: int | None = option(
+        None, "Facts held out of a lone file for testing. By default as for validation.", at_least=0
     )
     validate_every: int | None = option(
         None, "Epochs between validations. By default a tenth of the epochs.", at_least=1
@@ -62,4 +82,5 @@ class TrainOptions:
     compile: Literal["auto", "always", "never"] = option(
         "auto", "Compile steps that have per-fact negatives; auto does so in long trainings."
     )
+    checkpoints: bool = option(True, "Save the training's state as it goes, for --resume.")
     seed: int = option(0, "Seed of every random choice.", at_least=0, below=2**63)

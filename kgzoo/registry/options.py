@@ -2,8 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -78,6 +79,7 @@ class Option:
         return f"below {self.below}" if number >= self.below else None
 
 
+@cache
 def describe(options: type) -> list[Option]:
     """The options that a dataclass declares."""
     hints = get_type_hints(options)
@@ -100,5 +102,5 @@ def describe(options: type) -> list[Option]:
 
 def fill(options: type[T], values: Mapping[str, Any]) -> T:
     """An instance of `options` with those of `values` that it declares, checked."""
-    given = [each for each in describe(options) if each.name in values]
+    given = [each for each in describe(cast(Hashable, options)) if each.name in values]
     return options(**{each.name: each.check(values[each.name]) for each in given})

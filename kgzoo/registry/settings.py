@@ -9,7 +9,7 @@ from typing import Any
 
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.component import Component
-from kgzoo.registry.core_options import TrainOptions
+from kgzoo.registry.core_options import ReadOptions, TrainOptions
 from kgzoo.registry.discovery import components, find
 from kgzoo.registry.options import Option, describe, fill
 
@@ -46,35 +46,61 @@ class Settings:
         return component.load()(fill(component.options, self.values), *arguments)
 
 
-def resolve(
-    given: Mapping[str, Any], config: str | PathLike[str] | None = None, two_domains: bool = False
-) -> Settings:
-    """Complete, checked settings. A value of None in `given` counts as not given."""
+def user_options(
+    given: Mapping[str, Any], config: str | PathLike[str] | None = None
+) -> dict[str, Any]:
+    """What the user set. A value of None in `given` counts as not given."""
     from_file = _read_config(Path(config)) if config is not None else {}
-    user = from_file | {key: value for key, value in given.items() if value is not None}
-    recipe_name = str(user.pop("recipe")) if "recipe" in user else _usual_recipe(user, two_domains)
-    recipe = {**_recipe(DEFAULT_RECIPE), **_recipe(recipe_name)}
+    return from_file | {key: value for key, value in given.items() if value is not None}
 
-    values: dict[str, Any] = {"recipe": recipe_name}
-    values |= asdict(fill(TrainOptions, recipe | user))
+
+def resolve(
+    given: Mapping[str, Any],
+    config: str | PathLike[str] | None = None,
+    two_domains: bool = False,
+    earlier: Mapping[str, Any] | None = None,
+) -> Settings:
+    """Complete, checked settings. Those of an `earlier` run act as a recipe does."""
+    user = user_options(given, config)
+    if earlier is None or "recipe" in user:
+        name = str(user.pop("recipe")) if "recipe" in user else _usual_recipe(user, two_domains)
+        recipe = {**_recipe(DEFAULT_RECIPE), **(earlier or {}), **_recipe(name), "recipe": name}
+    else:
+        recipe = dict(earlier)
+
+    values: dict[str, Any] = {"recipe": recipe["recipe"]}
+    values |= asdict(fill(TrainOptions, recipe | user)) | asdict(fill(ReadOptions, recipe | user))
     for chooser, kind in CHOOSERS.items():
-        if (name := user.get(chooser, recipe.get(chooser))) is None:
+        if (chosen := user.get(chooser, recipe.get(chooser))) is None:
             continue
         # One optimiser's tuned rate would ruin another, so a replaced component starts afresh.
-        inherited = recipe if recipe.get(chooser, name) == name or kind == "aggregator" else {}
-        options: Any = fill(find(kind, str(name)).component.options, inherited | user)
-        values |= {chooser: name, **asdict(options)}
+        inherited = recipe if recipe.get(chooser, chosen) == chosen or kind == "aggregator" else {}
+        options: Any = fill(find(kind, str(chosen)).component.options, inherited | user)
+        values |= {chooser: chosen, **asdict(options)}
+    if "format" not in values:  # each file's extension will choose, so any reader may be needed
+        values |= {
+            each.name: each.check(user[each.name])
+            for each, _ in read_options()
+            if each.name in user
+        }
     for key in sorted(user.keys() - values.keys()):
         raise _misplaced(key)
     return Settings(values)
 
 
+def read_options() -> list[tuple[Option, Component | None]]:
+    """Every option for reading facts, with the reader that declares it."""
+    return _declared([ReadOptions], components("reader"))
+
+
 def train_options() -> list[tuple[Option, Component | None]]:
     """Every option that `train` can take, with the component that declares it."""
-    listed: list[tuple[Option, Component | None]] = [
-        (each, None) for each in describe(TrainOptions)
-    ]
-    return listed + [(each, part) for part in components() for each in describe(part.options)]
+    return _declared([TrainOptions, ReadOptions], components())
+
+
+def _declared(core: list[type], parts: list[Component]) -> list[tuple[Option, Component | None]]:
+    owned = [*((options, None) for options in core), *((part.options, part) for part in parts)]
+    return [(each, owner) for options, owner in owned for each in describe(options)]
 
 
 def _usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:

@@ -1,23 +1,37 @@
 """A trained model with its data and settings."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from kgzoo.asking.calibration import Calibration
+from kgzoo.asking.candidates import CandidateList, candidate_labels
+from kgzoo.asking.fact_scores import score_facts
+from kgzoo.asking.links import likeliest_links
+from kgzoo.asking.matches import likeliest_matches
+from kgzoo.asking.prediction import Wishes, answer_table, predict
+from kgzoo.asking.questions import OPEN
+from kgzoo.asking.vectors import entity_vectors, nearest_entities, relation_vectors
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.dropping import drop_unwanted
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.reader import Reader
-from kgzoo.data.source import join_splits, read_facts
-from kgzoo.data.tables import ALIGNMENT, DOMAINS, Source, Table, describe_source, find_tables
+from kgzoo.data.folder import write_file
+from kgzoo.data.reading import Reading
+from kgzoo.data.rows import Rows
+from kgzoo.data.source import join_splits, locate_tables, with_own_options
+from kgzoo.data.table_files import TABLE_ENDINGS, check_output, write_table
+from kgzoo.data.tables import ALIGNMENT, DOMAINS, Source, Table, describe_source
+from kgzoo.data.vector_files import encode_npz
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.model.device import choose_device
 from kgzoo.model.model import Model
 from kgzoo.ranking.evaluation import Evaluation
+from kgzoo.ranking.measuring import measure
 from kgzoo.ranking.ranker import rank_facts
 from kgzoo.registry.core_options import (
     AMONG,
@@ -26,17 +40,25 @@ from kgzoo.registry.core_options import (
     FILTERS,
     SLOTS,
     SPLITS,
+    ReadOptions,
 )
-from kgzoo.registry.options import Option
-from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve
-from kgzoo.runs import prediction
-from kgzoo.runs.links import likeliest_links
-from kgzoo.runs.matches import likeliest_matches
-from kgzoo.runs.measuring import measure
-from kgzoo.runs.storage import RUN_FOLDER, encode_run, read_run
+from kgzoo.registry.options import Option, fill
+from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve, user_options
+from kgzoo.runs.storage import (
+    MANIFEST,
+    RUN_FOLDER,
+    WEIGHTS,
+    encode_dataset,
+    encode_manifest,
+    read_run,
+    run_folder,
+)
+from kgzoo.runs.tensor_file import encode_tensors
 from kgzoo.training.trainer import History
 
 _TOP = Option("top", int, at_least=1)
+_AMONG = Option("among", str, AMONG)
+_WHAT = Option("what", str, ("entities", "relations"))
 _EPSILON = Option("epsilon", float, at_least=1e-6)
 
 
@@ -70,7 +92,8 @@ class Run:
         if not 1 <= memory_mb < float("inf"):
             raise KgzooError(f"--memory-mb must be at least 1, not {memory_mb}")
         wanted = [slot for slot in SLOTS if slot in wanted]
-        facts, known = self._facts_to_rank(data, split, self._reader(reader_options))
+        reading = self._reading(with_own_options(data, reader_options))
+        facts, known = self._facts_to_rank(data, split, reading)
         if wanted == ["qualifier"] and not len(facts.qualifiers):
             raise KgzooError(f"the {split} facts have no qualifiers to rank")
 
@@ -101,32 +124,50 @@ class Run:
 
     def predict(
         self,
-        head: str = prediction.OPEN,
-        relation: str = prediction.OPEN,
-        tail: str = prediction.OPEN,
+        head: str = OPEN,
+        relation: str = OPEN,
+        tail: str = OPEN,
         qualifiers: Mapping[str, str] | Iterable[tuple[str, str]] = (),
         *,
         top: int = 10,
         include_known: bool = False,
         among: str = "all",
+        candidates: CandidateList | None = None,
+        probabilities: bool = False,
     ) -> pd.DataFrame:
-        """The best labels for the one slot that is "?". Train and valid facts are `known`.
+        """The best labels for the one slot that is "?", out of all or of the `candidates`.
 
         On two domains, `among` may be "domain1", "domain2", or the "other" than the question's.
         """
-        if among not in AMONG:
-            raise unknown("--among", among, AMONG)
         pairs = qualifiers.items() if isinstance(qualifiers, Mapping) else qualifiers
-        labels = [
-            head,
-            relation,
-            tail,
-            *(label for role, value in pairs for label in (role, value)),
-        ]
-        statement = [str(label).strip() for label in labels]
-        return prediction.predict(
-            self.model, self.dataset, statement, _TOP.check(top), include_known, among
-        )
+        labels = head, relation, tail, *(label for role, value in pairs for label in (role, value))
+        question = Rows.of([[str(label).strip() for label in labels]])
+        question = drop_unwanted(question, self._read_options, "the question")
+        if not len(question):
+            raise KgzooError(f"{tail!r} is a literal, and this run has dropped those")
+        wishes = self._wishes(top, include_known, among, candidates, probabilities)
+        return answer_table(predict(self.model, self.dataset, question, wishes))
+
+    def predict_many(
+        self,
+        questions: Table,
+        *,
+        top: int = 10,
+        include_known: bool = False,
+        among: str = "all",
+        candidates: CandidateList | None = None,
+        probabilities: bool = False,
+        **reader_options: Any,
+    ) -> pd.DataFrame:
+        """As `predict`, for a file or DataFrame of facts that each have one "?"."""
+        wishes = self._wishes(top, include_known, among, candidates, probabilities)
+        rows = self._reading(reader_options).statements(questions)
+        return answer_table(predict(self.model, self.dataset, rows, wishes), rows)
+
+    def neighbours(self, label: str, *, top: int = 10, among: str = "all") -> pd.DataFrame:
+        """The nearest entities, in the scorer's own geometry."""
+        labels, label = self.dataset.vocabulary.entities, str(label).strip()
+        return nearest_entities(self.model, labels, label, _TOP.check(top), _AMONG.check(among))
 
     def links(
         self, relation: str | None = None, *, top: int = 20, progress: bool = True
@@ -142,29 +183,100 @@ class Run:
         labels = self.dataset.vocabulary.entities.names
         return likeliest_matches(self.model, labels, _TOP.check(top), _EPSILON.check(epsilon))
 
-    def score(self, facts: Table, **reader_options: Any) -> pd.DataFrame:
-        """The facts in their order, each with its `score`.
+    def score(
+        self,
+        facts: Table | None = None,
+        *,
+        least: int | None = None,
+        probabilities: bool = False,
+        **reader_options: Any,
+    ) -> pd.DataFrame:
+        """The facts, or the run's own, in their order; or only the `least` plausible, worst first.
 
         `head_score` is the fact's score as an answer to a question for its head. It differs from
         `score` when heads are asked through reciprocal relations.
         """
-        vocabulary = self.dataset.vocabulary
-        table = read_facts(facts, self._reader(reader_options), vocabulary)
-        return prediction.score_facts(self.model, vocabulary, table)
+        least = Option("least", int, default=None, at_least=1).check(least)
+        vocabulary, reading = self.dataset.vocabulary, self._reading(reader_options)
+        if facts is None:
+            table = self.dataset.facts(*self.dataset.splits).distinct()
+        else:
+            table = reading.facts(facts, vocabulary)
+        calibration = self._calibration if probabilities else None
+        return score_facts(self.model, vocabulary, table, least, calibration)
+
+    def vectors(self, what: str = "entities", *, tangent: bool = False) -> pd.DataFrame:
+        """A row for each label. On a manifold it is a point, or its `tangent` at the origin."""
+        words = self.dataset.vocabulary
+        if _WHAT.check(what) == "entities":
+            return entity_vectors(self.model, words.entities, tangent)
+        return relation_vectors(self.model, self.settings, words.relations, tangent)
+
+    def export(
+        self,
+        out: str | PathLike[str],
+        *,
+        what: str = "entities",
+        tangent: bool = False,
+        overwrite: bool = False,
+    ) -> None:
+        """Writes `vectors` as TSV, CSV or Parquet; or as npz, with both entities and relations."""
+        check_output(path := Path(out), (".npz", *TABLE_ENDINGS), overwrite)
+        if path.suffix.lower() != ".npz":
+            write_table(
+                self.vectors(what, tangent=tangent).reset_index(), path, overwrite=overwrite
+            )
+            return
+        sorts = {"entity": "entities", "relation": "relations"}
+        tables = {name: self.vectors(sort, tangent=tangent) for name, sort in sorts.items()}
+        write_file(path, encode_npz(tables), overwrite)
+
+    def report(
+        self, out: str | PathLike[str], *, overwrite: bool = False, **evaluation: Any
+    ) -> None:
+        """Writes one HTML page. `evaluation` is for `evaluate`, by default on held-out facts."""
+        from kgzoo.report.page import render_page  # slow to import
+
+        check_output(path := Path(out), (".html", ".htm"), overwrite)
+        wanted = user_options({"split": self.dataset.measured_split}) | user_options(evaluation)
+        result = self.evaluate(**wanted) if wanted.keys() & {"split", "data"} else None
+        title = self.path.resolve().name if self.path else "kgzoo run"
+        parts = self.settings, self.dataset, self.model, self.history, self.versions
+        write_file(path, render_page(title, *parts, result).encode(), overwrite)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        files = encode_run(self.settings, self.dataset, self.model, self.history, self.versions)
-        RUN_FOLDER.write(Path(path), files, overwrite)
+        RUN_FOLDER.write(Path(path), self.encode(), overwrite)
         self.path = Path(path)
 
-    def _reader(self, options: Mapping[str, Any]) -> Reader:
-        """Other files are taken to have the format of the run's own."""
-        format = options.get("format") or self.settings.values["format"]
-        reader: Reader = resolve({**options, "format": format}).create("format")
-        return reader
+    def encode(self) -> dict[str, bytes]:
+        """The content of its files."""
+        return encode_dataset(self.dataset) | {
+            WEIGHTS: encode_tensors(self.model.scorer.state_dict()),
+            MANIFEST: encode_manifest(self.settings, self.dataset, self.history, self.versions),
+        }
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        return Calibration(self.model, self.dataset)
+
+    @cached_property
+    def _read_options(self) -> ReadOptions:
+        return fill(ReadOptions, self.settings.values)
+
+    def _wishes(
+        self, top: int, known: bool, among: str, listed: CandidateList | None, calibrated: bool
+    ) -> Wishes:
+        labels = None if listed is None else candidate_labels(listed)
+        calibration = self._calibration if calibrated else None
+        return Wishes(_TOP.check(top), known, _AMONG.check(among), labels, calibration)
+
+    def _reading(self, options: Mapping[str, Any]) -> Reading:
+        """Other files lose what the run's own lost, and usually have their format."""
+        values = resolve(asdict(self._read_options) | user_options(options)).values
+        return Reading(values, self.settings.values.get("format"))
 
     def _facts_to_rank(
-        self, data: Source | None, split: str, reader: Reader
+        self, data: Source | None, split: str, reading: Reading
     ) -> tuple[FactTable, FactTable]:
         splits, known = self.dataset.splits, list(self.dataset.splits.values())
         if data is not None:
@@ -172,8 +284,8 @@ class Run:
             own = (ALIGNMENT, *DOMAINS) if self.dataset.domains else (ALIGNMENT,)
             splits = join_splits(
                 {
-                    name: read_facts(table, reader, self.dataset.vocabulary)
-                    for name, table in find_tables(data, lone=split).items()
+                    name: reading.facts(table, self.dataset.vocabulary)
+                    for name, table in locate_tables(data, lone=split).items()
                     if name not in own
                 }
             )
@@ -187,4 +299,4 @@ class Run:
 
 def load(path: str | PathLike[str], *, device: str = "auto") -> Run:
     """The run saved at `path`."""
-    return Run(*read_run(Path(path), choose_device(device)), Path(path))
+    return Run(*read_run(run_folder(Path(path)), choose_device(device)), Path(path))

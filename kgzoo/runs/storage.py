@@ -1,14 +1,15 @@
 """The saved form of a run: JSON and safetensors, and no pickle."""
 
 import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 from safetensors import SafetensorError
-from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.domains import Domains
@@ -17,20 +18,31 @@ from kgzoo.data.folder import FolderKind
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
-from kgzoo.registry.discovery import find
+from kgzoo.registry.discovery import components, find
 from kgzoo.registry.settings import CHOOSERS, Settings
+from kgzoo.runs.tensor_file import encode_tensors, read_tensors
 from kgzoo.training.trainer import History
 
-# Format 1 is format 2 without domains and aliases.
-FORMAT_VERSION = 2
+log = logging.getLogger(__name__)
+
+# Each format only adds to the one before, so an older run needs no migration.
+FORMAT_VERSION = 3
 
 MANIFEST = "run.json"
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"
 FACTS = "facts.safetensors"
-RUN_FOLDER = FolderKind("a run", (MANIFEST, VOCABULARY, WEIGHTS, FACTS))
+CHECKPOINT = "checkpoint.safetensors"
+# A training keeps a whole run in this subfolder, so an earlier run lasts until the new one ends.
+UNFINISHED = "unfinished"
+RUN_FOLDER = FolderKind("a run", (MANIFEST, VOCABULARY, WEIGHTS, FACTS, CHECKPOINT, UNFINISHED))
 
 Parts = tuple[Settings, Dataset, Model, History, dict[str, str]]
+
+_SIGNS_OF_DAMAGE = (
+    *(OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError),
+    SafetensorError,
+)
 
 
 def package_versions(settings: Settings) -> dict[str, str]:
@@ -41,9 +53,9 @@ def package_versions(settings: Settings) -> dict[str, str]:
     return {each.package: each.version for each in used} | {"torch": str(torch.__version__)}
 
 
-def encode_run(
-    settings: Settings, dataset: Dataset, model: Model, history: History, versions: dict[str, str]
-) -> dict[str, bytes]:
+def encode_manifest(
+    settings: Settings, dataset: Dataset, history: History, versions: dict[str, str]
+) -> bytes:
     manifest = {
         "format_version": FORMAT_VERSION,
         "versions": versions,
@@ -51,11 +63,17 @@ def encode_run(
         "data": {
             "name": dataset.name,
             "splits": list(dataset.splits),
+            "held_out": dataset.held_out,
             "positional_roles": dataset.positional_roles,
-            "fingerprint": dataset.fingerprint(),
+            "fingerprint": dataset.fingerprint,
+            "origin": dataset.origin,
         },
         "history": asdict(history),
     }
+    return json.dumps(manifest, indent=1).encode()
+
+
+def encode_dataset(dataset: Dataset) -> dict[str, bytes]:
     facts = {
         f"{split}.{name}": tensor
         for split, table in dataset.splits.items()
@@ -65,31 +83,59 @@ def encode_run(
         facts["domains"] = dataset.domains.membership
     words = dataset.vocabulary
     return {
-        MANIFEST: json.dumps(manifest, indent=1).encode(),
         VOCABULARY: json.dumps(words.names() | {"aliases": words.entities.aliases}).encode(),
-        WEIGHTS: _encode_tensors(model.scorer.state_dict()),
-        FACTS: _encode_tensors(facts),
+        FACTS: encode_tensors(facts),
     }
 
 
-def read_run(path: Path, device: torch.device) -> Parts:
-    if not (path / MANIFEST).is_file():
+def run_folder(path: Path) -> Path:
+    """`path` or, if its first training has not ended, the run so far."""
+    if (path / MANIFEST).is_file():
+        if (path / UNFINISHED).is_dir():
+            log.warning("This is the earlier run at %s; a later training has not ended.", path)
+        return path
+    if not (path / UNFINISHED / MANIFEST).is_file():
         raise KgzooError(f"{path} is not a saved run: it has no {MANIFEST}")
-    try:
+    log.warning("The training of %s has not ended; these are its best weights so far.", path)
+    return path / UNFINISHED
+
+
+def read_run(path: Path, device: torch.device) -> Parts:
+    with damage_explained(path):
         manifest = json.loads((path / MANIFEST).read_bytes())
-        if (version := manifest["format_version"]) not in range(1, FORMAT_VERSION + 1):
+        if (version := manifest["format_version"]) > FORMAT_VERSION:
             raise KgzooError(f"{path} has run format {version}, which needs a newer kgzoo")
+        _require_plugins(path, manifest)
         settings, dataset = Settings(manifest["settings"]), _read_dataset(path, manifest["data"])
         with torch.random.fork_rng(devices=[]):
             model = Model(settings, dataset, device)
-        model.load(safetensors.torch.load_file(path / WEIGHTS))
-        return settings, dataset, model, History(**manifest["history"]), manifest["versions"]
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        raise KgzooError(f"the run {path} is damaged: {type(error).__name__}: {error}") from error
+        model.load(read_tensors(path / WEIGHTS))
+        history = History(**manifest["history"])
+        return settings, dataset, model, history, dict(manifest["versions"])
+
+
+@contextmanager
+def damage_explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _SIGNS_OF_DAMAGE as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise KgzooError(f"the run {path} is damaged: {cause}") from error
+
+
+def _require_plugins(path: Path, manifest: dict[str, Any]) -> None:
+    for kind in "scorer", "aggregator":
+        if (name := manifest["settings"][kind]) not in [each.name for each in components(kind)]:
+            packages = ", ".join(map(" ".join, manifest["versions"].items()))
+            raise KgzooError(
+                f"{path} needs the {kind} {name!r}, which no installed plugin has; "
+                f"it was trained with {packages}"
+            )
 
 
 def _read_dataset(path: Path, saved: dict[str, Any]) -> Dataset:
-    facts = safetensors.torch.load_file(path / FACTS)
+    # Copies, so that the run's folder can be replaced while this one is in use.
+    facts = {name: ids.clone() for name, ids in read_tensors(path / FACTS).items()}
     splits = {
         split: FactTable(
             *(facts[f"{split}.{name}"] for name in ("triples", "qualifiers", "offsets"))
@@ -99,19 +145,15 @@ def _read_dataset(path: Path, saved: dict[str, Any]) -> Dataset:
     names = json.loads((path / VOCABULARY).read_bytes())
     vocabulary = Vocabulary.from_names(names)
     vocabulary.entities.aliases = names.get("aliases", {})
-    domains = Domains(facts["domains"]) if "domains" in facts else None
-    dataset = Dataset(saved["name"], vocabulary, splits, saved["positional_roles"], domains)
-    if dataset.fingerprint() != saved["fingerprint"]:
+    dataset = Dataset(
+        saved["name"],
+        vocabulary,
+        splits,
+        saved["positional_roles"],
+        Domains(facts["domains"]) if "domains" in facts else None,
+        tuple(saved.get("held_out", ())),
+        saved.get("origin"),
+    )
+    if dataset.fingerprint != saved["fingerprint"]:
         raise ValueError("its vocabulary or facts differ from those it was saved with")
     return dataset
-
-
-def _encode_tensors(tensors: dict[str, Tensor]) -> bytes:
-    # Copies, since safetensors refuses views and tied weights.
-    layout = torch.contiguous_format
-    return safetensors.torch.save(
-        {
-            name: tensor.to("cpu", copy=True, memory_format=layout)
-            for name, tensor in tensors.items()
-        }
-    )

@@ -1,7 +1,9 @@
 """From data and options to a run."""
 
 import logging
-from dataclasses import asdict
+import shutil
+from contextlib import nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,18 +12,18 @@ import torch
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.folder import free_name
-from kgzoo.data.holdout import prepare_splits
-from kgzoo.data.source import has_two_domains, read_dataset
 from kgzoo.data.tables import Source
-from kgzoo.errors import KgzooError
+from kgzoo.errors import Diverged, KgzooError
 from kgzoo.model.device import choose_device
 from kgzoo.model.model import Model
-from kgzoo.registry.discovery import components
-from kgzoo.registry.settings import Settings, resolve
-from kgzoo.runs.run import Run, load
-from kgzoo.runs.storage import RUN_FOLDER, package_versions
+from kgzoo.registry.settings import user_options
+from kgzoo.runs.checkpoints import Checkpoints
+from kgzoo.runs.resuming import resumed_start, saved_training
+from kgzoo.runs.run import Run
+from kgzoo.runs.starting import Start, continued_start, new_start
+from kgzoo.runs.storage import MANIFEST, RUN_FOLDER, UNFINISHED, package_versions
 from kgzoo.training.budget import plan_budget
-from kgzoo.training.trainer import Trainer
+from kgzoo.training.trainer import History, Trainer
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,8 @@ def train(
     *,
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
+    resume: bool = False,
+    continue_from: str | PathLike[str] | None = None,
     config: str | PathLike[str] | None = None,
     device: str = "auto",
     progress: bool = True,
@@ -38,47 +42,85 @@ def train(
 ) -> Run:
     """Trains on `data`, or on the demo graph, and saves the run if `out` is given.
 
+    `resume` takes up the training at `out`. `continue_from` is a run that `data` adds facts to.
     `options` are those of `kgzoo train`, with underscores: `scorer="hyper2"`, `batch_size=256`.
     """
-    if isinstance(options.get("start_from"), PathLike):
-        options["start_from"] = str(options["start_from"])
-    settings, chosen = resolve(options, config, has_two_domains(data)), choose_device(device)
-    if out is not None:
-        RUN_FOLDER.check(Path(out), overwrite)
-    loaded = read_dataset(data, settings)
-    _check_qualifiers(settings, loaded)
-    dataset = prepare_splits(loaded, settings.train.valid_size, settings.train.seed)
-    budget = plan_budget(settings.train, len(dataset.splits["train"]))
-    settings = Settings({**settings.values, **asdict(budget)})
-
-    log.info("Training %s on %s (%s)", settings.values["scorer"], dataset.name, chosen)
-    _describe(dataset)
-    if "valid" in dataset.splits.keys() - loaded.splits.keys():
-        log.info("The validation facts are held out of train; --valid-size 0 trains on them too.")
-
-    gpus = range(torch.cuda.device_count() if chosen.type == "cuda" else 0)
-    with torch.random.fork_rng(devices=gpus):
-        torch.default_generator.manual_seed(settings.train.seed)
-        if gpus:
-            torch.cuda.manual_seed_all(settings.train.seed)
-        model = Model(settings, dataset, chosen)
-        if settings.train.start_from is not None:
-            _start_from(settings.train.start_from, model, dataset)
-        history = Trainer(model, dataset, settings, budget).fit(progress)
-    run = Run(settings, dataset, model, history, package_versions(settings))
-    if out is not None:
-        _save(run, Path(out), overwrite)
+    given, chosen = user_options(options, config), choose_device(device)
+    folder = None if out is None else Path(out)
+    if resume and folder is None:
+        raise KgzooError("resume needs the run's folder as out")
+    with RUN_FOLDER.claim(folder) if folder else nullcontext():
+        start: Start | Run
+        if resume and folder and (saved := saved_training(folder)):
+            start, overwrite = resumed_start(saved, folder, data, given, chosen), True
+            if isinstance(start, Run):
+                return start
+            RUN_FOLDER.check(folder, overwrite)
+        else:
+            if folder:
+                _check_new(folder, overwrite, resume, has_job=data is not None or bool(given))
+            if continue_from is None:
+                start = new_start(data, given)
+            else:
+                start = continued_start(continue_from, data, given)
+        gpus = range(torch.cuda.device_count() if chosen.type == "cuda" else 0)
+        with torch.random.fork_rng(devices=gpus):
+            torch.default_generator.manual_seed(start.settings.train.seed)
+            if gpus:
+                torch.cuda.manual_seed_all(start.settings.train.seed)
+            run, last_state = _fit(start, chosen, folder, progress)
+        if folder:
+            _save(run, folder, last_state, overwrite)
     return run
 
 
-def _check_qualifiers(settings: Settings, dataset: Dataset) -> None:
-    scorer = settings.component("scorer")
-    if len(dataset.vocabulary.roles) and not scorer.load().reads_qualifiers:
-        able = [each.name for each in components("scorer") if each.load().reads_qualifiers]
+def _check_new(out: Path, overwrite: bool, resume: bool, has_job: bool) -> None:
+    if (out / UNFINISHED).is_dir() and not overwrite:
         raise KgzooError(
-            f"the scorer {scorer.name!r} reads only triples, but {dataset.name} has qualifiers, "
-            f"such as {dataset.vocabulary.roles.names[0]!r}; use --scorer {' or '.join(able)}"
+            f"{out} holds an unfinished training; pass --resume, or --overwrite to start again"
         )
+    RUN_FOLDER.check(out, overwrite)
+    if resume and not has_job:
+        raise KgzooError(f"there is no training to resume at {out}")
+    if resume:
+        log.info("%s has no checkpoint yet, so training starts at the beginning.", out)
+
+
+def _fit(
+    start: Start, device: torch.device, out: Path | None, progress: bool
+) -> tuple[Run, dict[str, bytes]]:
+    settings, dataset = start.settings, start.dataset
+    log.info("Training %s on %s (%s)", settings.values["scorer"], dataset.name, device)
+    _describe(dataset)
+    model = Model(settings, dataset, device)
+    start.set_weights(model)
+    budget = plan_budget(settings.train, len(dataset.splits["train"]))
+    trainer = Trainer(model, dataset, settings, budget)
+    start.restore(trainer)
+    run = Run(settings, dataset, model, History([], 0), package_versions(settings))
+    checkpoints = Checkpoints(out, run, trainer, start.has_checkpoint) if out else None
+    saves = checkpoints if settings.train.checkpoints else None
+    try:
+        run.history = trainer.fit(progress, saves.save_if_due if saves else None)
+    except Diverged as error:
+        raise _with_best_weights(error, run, trainer, checkpoints, out) from None
+    return run, saves.final if saves else {}
+
+
+def _with_best_weights(
+    error: Diverged, run: Run, trainer: Trainer, checkpoints: Checkpoints | None, out: Path | None
+) -> Diverged:
+    if trainer.validator and trainer.validator.best:
+        history, weights = trainer.kept()
+        run.model.load(weights)
+        if checkpoints:
+            checkpoints.save_best()
+        place = f"at {out / UNFINISHED}" if out else "in this error's run"
+        error = Diverged(f"{error}. The best weights, of epoch {history.kept_epoch}, are {place}")
+        error.run = replace(run, history=history)
+    elif out and run.settings.train.checkpoints:
+        error = Diverged(f"{error}. The weights of the last checkpoint are at {out / UNFINISHED}")
+    return error
 
 
 def _describe(dataset: Dataset) -> None:
@@ -89,26 +131,20 @@ def _describe(dataset: Dataset) -> None:
         log.info("%s", dataset.domains)
 
 
-def _start_from(path: str, model: Model, dataset: Dataset) -> None:
-    earlier = load(path, device=str(model.device))
-    if earlier.dataset.vocabulary.names() != dataset.vocabulary.names():
-        raise KgzooError(f"--start-from {path} has other entities or relations than {dataset.name}")
-    weights, wanted = earlier.model.scorer.state_dict(), model.scorer.state_dict()
-    for name in sorted(weights.keys() | wanted.keys()):
-        if name not in weights or name not in wanted or weights[name].shape != wanted[name].shape:
-            raise KgzooError(
-                f"--start-from {path} has other weights ({name}); "
-                "use its --scorer, --dim and --reciprocal"
-            )
-    model.load(weights)
-
-
-def _save(run: Run, out: Path, overwrite: bool) -> None:
+def _save(run: Run, out: Path, last_state: dict[str, bytes], overwrite: bool) -> None:
+    files = run.encode() | last_state
     try:
-        run.save(out, overwrite=overwrite)
+        RUN_FOLDER.check(out, overwrite or not (out / MANIFEST).exists())
     except KgzooError as error:
-        if not out.exists():
-            raise
-        # Something else took the folder during training. Neither it nor this run should be lost.
-        run.save(free_name(out))
-        log.warning("Saved the run at %s instead: %s", run.path, error)
+        # Something was put into the folder during training. Neither it nor this run should be lost.
+        RUN_FOLDER.write(spare := free_name(out), files, overwrite=False)
+        shutil.rmtree(out / UNFINISHED, ignore_errors=True)
+        log.warning("Saved the run at %s instead: %s", spare, error)
+        run.path = spare
+        return
+    try:
+        RUN_FOLDER.replace(out, files, overwrite=True)
+    except KgzooError as error:
+        intact = "; the last checkpoint is intact, for --resume" * (out / UNFINISHED).is_dir()
+        raise KgzooError(f"{error}{intact}") from error
+    run.path = out

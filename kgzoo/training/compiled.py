@@ -6,20 +6,22 @@ dispatching them. With shared negatives it is arithmetic, and compiling gains no
 
 import itertools
 import logging
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from kgzoo.training.gradients import Differentiator, Gradients
 from kgzoo.training.lessons import Lesson
+from kgzoo.training.state import Stateful
 
 log = logging.getLogger(__name__)
 
 WATCHED_STEPS = 20
 
 
-class CompiledDifferentiator:
+class CompiledDifferentiator(Stateful):
     """Watches the first steps, then compiles for the lessons that all of them had.
 
     Each of those is padded to the most rows seen. Further rows and rarer lessons run eagerly.
@@ -27,20 +29,30 @@ class CompiledDifferentiator:
 
     def __init__(self, eager: Differentiator) -> None:
         self._eager = eager
-        self._watched: list[dict[Hashable, int]] = []
-        self._capacity: dict[Hashable, int] = {}
+        self._watched: list[dict[str, int]] = []
+        self._capacity: dict[str, int] = {}
         self._graph: Callable[[list[Tensor]], Gradients] | None = None
+        self._has_tried = False
+
+    def state_dict(self) -> dict[str, Any]:
+        """Padding changes the rounding, so a resumed training must pad as the first one did."""
+        return {"_watched": self._watched, "_capacity": self._capacity}
 
     def of_lessons(self, lessons: Sequence[Lesson]) -> list[Gradients]:
-        by_shape: dict[Hashable, Lesson] = {}
+        by_shape: dict[str, Lesson] = {}
         for lesson in lessons:  # two domains can give two lessons of one shape
-            keys = ((lesson.shape, nth) for nth in itertools.count())
+            keys = (f"{lesson.shape} {nth}" for nth in itertools.count())
             by_shape[next(key for key in keys if key not in by_shape)] = lesson
         if len(self._watched) < WATCHED_STEPS:
             self._watch(by_shape)
-        if self._graph is None or not self._capacity.keys() <= by_shape.keys():
+        if not self._capacity or not self._capacity.keys() <= by_shape.keys():
             return [self._eager.of_lessons(lessons)]
         padded = [_pad(by_shape[shape], rows) for shape, rows in self._capacity.items()]
+        if not self._has_tried:
+            self._has_tried = True
+            self._compile(padded)
+        if self._graph is None:
+            return [self._eager.of_lessons(lessons)]
         with torch.no_grad():
             gradients = [self._graph([tensor for lesson in padded for tensor in lesson.tensors()])]
         rest = [
@@ -50,7 +62,7 @@ class CompiledDifferentiator:
         ]
         return [*gradients, self._eager.of_lessons(rest)] if rest else gradients
 
-    def _watch(self, by_shape: dict[Hashable, Lesson]) -> None:
+    def _watch(self, by_shape: dict[str, Lesson]) -> None:
         per_fact = {shape: each for shape, each in by_shape.items() if each.is_per_fact}
         self._watched.append({shape: len(each.queries) for shape, each in per_fact.items()})
         if len(self._watched) < WATCHED_STEPS:
@@ -60,8 +72,6 @@ class CompiledDifferentiator:
             for shape in per_fact
             if all(shape in step for step in self._watched)
         }
-        if self._capacity:
-            self._compile([_pad(per_fact[shape], rows) for shape, rows in self._capacity.items()])
 
     def _compile(self, examples: Sequence[Lesson]) -> None:
         from torch.fx.experimental.proxy_tensor import make_fx  # slow to import

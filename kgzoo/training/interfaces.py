@@ -14,6 +14,7 @@ from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Scorer
 from kgzoo.model.queries import Queries
 from kgzoo.model.table import Table
+from kgzoo.training.state import Stateful
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Candidates:
         return (values @ self.weight.to(values.dtype) - own) / self.rivals().clamp(min=1)
 
 
-class Sampler(ABC):
+class Sampler(Stateful, ABC):
     """Draws negatives with torch's global generator, on the queries' device."""
 
     def __init__(self, options: Any, train: FactTable) -> None:
@@ -53,7 +54,7 @@ class Sampler(ABC):
         """`frequency` has an entry for each possible id: the share of such queries it answers."""
 
 
-class Loss(ABC):
+class Loss(Stateful, ABC):
     def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options
         self.train = train
@@ -63,7 +64,7 @@ class Loss(ABC):
         """`[B]`: each query's loss, from its `[B, C]` scores for the open `slot`."""
 
 
-class BatchLoss(ABC):
+class BatchLoss(Stateful, ABC):
     """A loss that needs no negatives, in place of a `Loss`."""
 
     def __init__(self, options: Any, train: FactTable) -> None:
@@ -75,7 +76,7 @@ class BatchLoss(ABC):
         """The summed loss of a batch's main triples, which are this `share` of an epoch."""
 
 
-class Optimizer(ABC):
+class Optimizer(Stateful, ABC):
     """Updates one parameter, seen as a matrix, and only in the rows that a step touched."""
 
     moves_all_rows: ClassVar[bool] = False
@@ -90,8 +91,11 @@ class Optimizer(ABC):
     def step(self, rows: Tensor, gradient: Tensor) -> None:
         """`rows` are distinct. `gradient` is theirs, as stored, and may be overwritten."""
 
+    def state_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in super().state_dict().items() if name != "weight"}
 
-class DomainRegularizer(ABC):
+
+class DomainRegularizer(Stateful, ABC):
     """A term of the loss on the entities' vectors, whichever scorer they belong to."""
 
     def __init__(self, options: Any, entities: Table, dataset: Dataset) -> None:
@@ -103,5 +107,5 @@ class DomainRegularizer(ABC):
     def penalty(self, ids: Tensor) -> Tensor:
         """A scalar added to a step's loss. `ids` are the heads and tails in its batch."""
 
-    def end_epoch(self) -> Mapping[str, float] | None:  # noqa: B027
+    def end_epoch(self) -> Mapping[str, float] | None:
         """Refreshes any state, without gradients. Figures returned go into the run's history."""

@@ -15,6 +15,7 @@ from kgzoo.training.curriculum import Batch, Task
 from kgzoo.training.gradients import Differentiator, Gradients
 from kgzoo.training.interfaces import BatchLoss, DomainRegularizer, Sampler
 from kgzoo.training.lessons import Lesson, join_pools
+from kgzoo.training.state import Stateful
 
 _STEPS_THAT_REPAY_COMPILING = 12_000
 
@@ -26,11 +27,14 @@ class Objective:
         loss = settings.create("loss", model.train)
         self._batch_loss = loss if isinstance(loss, BatchLoss) else None
         self._eager = Differentiator(model, loss)
+        self.parts: dict[str, Stateful] = {"sampler": self.sampler, "loss": loss}
         mode = settings.train.compile
         compiles = mode == "always" or (mode == "auto" and steps >= _STEPS_THAT_REPAY_COMPILING)
         self._compiled = (
             CompiledDifferentiator(self._eager) if compiles and model.scorer.traceable else None
         )
+        if self._compiled:
+            self.parts["compiled"] = self._compiled
 
     def gradients(self, batch: Batch, regularizer: DomainRegularizer | None) -> list[Gradients]:
         tasks = [] if self._batch_loss else batch.tasks

@@ -2,8 +2,9 @@
 
 import copy
 import math
+from collections.abc import Mapping
+from typing import Any
 
-import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
@@ -11,6 +12,7 @@ from kgzoo.data.domains import INTER
 from kgzoo.model.model import Model
 from kgzoo.ranking.ranker import rank_facts
 from kgzoo.registry.core_options import TrainOptions
+from kgzoo.training.state import Stateful
 
 # Validation ranks at most this many facts, so that it stays a small share of training.
 _MOST_VALIDATED = 2000
@@ -18,7 +20,7 @@ _MOST_VALIDATED = 2000
 _NOISE = 0.01
 
 
-class RunningMean:
+class RunningMean(Stateful):
     """A mean of snapshots that mostly weighs the last `share` of them, however many there are."""
 
     def __init__(self, model: Model, share: float) -> None:
@@ -37,8 +39,17 @@ class RunningMean:
             else:
                 mean.copy_(latest[name])
 
+    def state_dict(self) -> dict[str, Any]:
+        weights = self.model.scorer.state_dict() if self._share else None
+        return {"snapshots": self._snapshots, "weights": weights}
 
-class Validator:
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._snapshots = state["snapshots"]
+        if self._share:
+            self.model.scorer.load_state_dict(state["weights"])
+
+
+class Validator(Stateful):
     """Ranks heads and tails under the `fact` filter. Test facts are not even part of that filter.
 
     On two domains it ranks the inter-domain facts, or the others if there are none.
@@ -48,8 +59,7 @@ class Validator:
         valid = dataset.splits["valid"]
         if dataset.domains and (inter := dataset.domains.of_facts(valid) == INTER).any():
             valid = valid[inter]
-        stride = math.ceil(len(valid) / _MOST_VALIDATED)
-        self._facts = valid[torch.arange(0, len(valid), stride, device=valid.device)]
+        self._facts = valid.spread_sample(_MOST_VALIDATED)
         self._known = dataset.facts("train", "valid")
         self._metric, self._patience = options.validate_by, options.patience
         self._misses, self._record = 0, -math.inf
@@ -65,6 +75,9 @@ class Validator:
         if figure >= self._record * (1 - _NOISE):
             self.best = epoch, copy.deepcopy(model.scorer.state_dict())
         return {f"valid_{name}": value for name, value in figures.items()}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"_misses": self._misses, "_record": self._record, "best": self.best}
 
     @property
     def exhausted(self) -> bool:

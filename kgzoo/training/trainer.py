@@ -3,16 +3,17 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.errors import KgzooError
-from kgzoo.model.interfaces import GraphScorer
+from kgzoo.errors import Diverged
+from kgzoo.model.interfaces import GraphScorer, Scorer
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 from kgzoo.training.budget import Budget
@@ -22,6 +23,7 @@ from kgzoo.training.gradients import learned_parameters
 from kgzoo.training.interfaces import DomainRegularizer
 from kgzoo.training.objective import Objective
 from kgzoo.training.selection import RunningMean, Validator
+from kgzoo.training.state import Stateful
 from kgzoo.training.updates import Updater
 
 log = logging.getLogger(__name__)
@@ -52,31 +54,87 @@ class Trainer:
         self.regularizer: DomainRegularizer | None = None
         if "regularizer" in settings.values:
             self.regularizer = settings.create("regularizer", model.scorer.entities, dataset)
+        self.records: list[dict[str, float]] = []
 
-    def fit(self, progress: bool) -> History:
-        """Trains the model and leaves it with the weights that validated best."""
-        epochs: list[dict[str, float]] = []
+    @property
+    def is_done(self) -> bool:
+        return len(self.records) >= self.epochs or bool(self.validator and self.validator.exhausted)
+
+    def fit(self, progress: bool, between_epochs: Callable[[], None] | None = None) -> History:
+        """Trains the model and leaves it with the weights that validated best.
+
+        `between_epochs` is also called before the first epoch and after the last.
+        """
         with tqdm(
             total=self.epochs * self.curriculum.steps,
+            initial=len(self.records) * self.curriculum.steps,
             desc="Training",
             unit="step",
             leave=False,
             disable=None if progress else True,
         ) as bar:
-            for epoch in range(1, self.epochs + 1):
-                epochs.append(self._epoch(epoch, bar.update))
-                if epoch % self.validate_every == 0 or epoch == self.epochs:
-                    if self.validator and epoch > self.warm_epochs:
-                        epochs[-1] |= self.validator.validate(self.mean.model, epoch)
-                    with bar.external_write_mode():
-                        self._report(epochs)
-                if self.validator and self.validator.exhausted and epoch < self.epochs:
-                    log.info("Stopped early: validation no longer improves.")
+            while True:
+                if between_epochs:
+                    between_epochs()
+                if self.is_done:
                     break
-        last = len(epochs), self.mean.model.scorer.state_dict()
-        kept_epoch, weights = (self.validator and self.validator.best) or last
+                self._advance(bar)
+        if len(self.records) < self.epochs:
+            log.info("Stopped early: validation no longer improves.")
+        history, weights = self.kept()
         self.model.load(weights)
-        return History(epochs, kept_epoch)
+        return history
+
+    def kept(self) -> tuple[History, Mapping[str, Tensor]]:
+        """The training so far, and the weights that it would end with now."""
+        last = len(self.records), self.mean.model.scorer.state_dict()
+        epoch, weights = (self.validator and self.validator.best) or last
+        return History(self.records, epoch), weights
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that the next epoch depends on."""
+        device = self.model.device
+        random = {"cpu": torch.get_rng_state()}
+        if device.type == "cuda":
+            random["cuda"] = torch.cuda.get_rng_state(device)
+        parts = {name: part.state_dict() for name, part in self._parts().items()}
+        return {"records": self.records, "random": random, **parts}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.records, random = state["records"], state["random"]
+        torch.set_rng_state(random["cpu"].cpu())
+        if self.model.device.type == "cuda" and "cuda" in random:
+            torch.cuda.set_rng_state(random["cuda"].cpu(), self.model.device)
+        for name, part in self._parts().items():
+            # With more epochs than before, a training may have become worth compiling.
+            if name in state or name != "compiled":
+                part.load_state_dict(state[name])
+
+    def _parts(self) -> dict[str, Stateful | Scorer]:
+        parts = {
+            "weights": self.model.scorer,
+            "mean": self.mean,
+            "validator": self.validator,
+            "regularizer": self.regularizer,
+            **self.objective.parts,
+            **{f"optimizer {index}": each for index, each in enumerate(self.updater.optimizers)},
+        }
+        return {name: part for name, part in parts.items() if part is not None}
+
+    def _advance(self, bar: "tqdm[Any]") -> None:
+        epoch = len(self.records) + 1
+        is_reported = epoch % self.validate_every == 0 or epoch == self.epochs
+        try:
+            record = self._epoch(epoch, bar.update)
+            if is_reported and self.validator and epoch > self.warm_epochs:
+                record |= self.validator.validate(self.mean.model, epoch)
+        except Diverged:
+            advice = "try a lower --learning-rate"
+            raise Diverged(f"training diverged in epoch {epoch}; {advice}") from None
+        self.records.append(record)
+        if is_reported:
+            with bar.external_write_mode():
+                self._report(self.records)
 
     def _epoch(self, epoch: int, advance: Callable[[], object]) -> dict[str, float]:
         start, steps = time.perf_counter(), self.curriculum.steps
@@ -89,8 +147,10 @@ class Trainer:
                 self.mean.add_snapshot()
             advance()
         self.model.scorer.eval()
+        # The last step's update shows in no loss, and must not reach a checkpoint if it failed.
+        total += 0 * sum(weight.detach().sum() for weight in self.model.scorer.parameters())
         if not math.isfinite(loss := float(total) / steps):
-            raise KgzooError(f"training diverged in epoch {epoch}; try a lower --learning-rate")
+            raise Diverged
         with torch.no_grad():
             figures = regularizer.end_epoch() if regularizer else None
         seconds = time.perf_counter() - start

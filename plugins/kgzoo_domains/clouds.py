@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kgzoo import Dataset, DomainRegularizer, KgzooError, Table
+from kgzoo import Dataset, Diverged, DomainRegularizer, KgzooError, Table
 
 
 class TwoClouds(DomainRegularizer):
@@ -27,7 +27,7 @@ class TwoClouds(DomainRegularizer):
     def clouds(self) -> list[Tensor]:
         weight = self.entities.weight.detach()
         if not weight.isfinite().all():
-            raise KgzooError("training diverged; try a lower --learning-rate")
+            raise Diverged("the entities' vectors are not finite")
         return [weight[ids] for ids in self.members(weight.device)]
 
     def in_batch(self, ids: Tensor) -> list[Tensor]:

@@ -1,4 +1,4 @@
-"""Readers of delimited text."""
+"""Readers of tables, JSON and RDF."""
 
 from dataclasses import dataclass
 
@@ -7,24 +7,58 @@ from kgzoo import Component, hookimpl, option
 
 @dataclass(frozen=True)
 class TextOptions:
-    encoding: str = option("utf-8", "Encoding of the text files, such as utf-16 or cp1252.")
+    encoding: str | None = option(
+        None, "Encoding of text files that are not UTF-8 or UTF-16, such as cp1252."
+    )
+
+
+@dataclass(frozen=True)
+class TableOptions(TextOptions):
+    columns: str | None = option(
+        None, "The header's names for head, relation and tail, with commas between them."
+    )
+    sheet: str | None = option(None, "The sheet to read, in a workbook with several.")
 
 
 @hookimpl
 def kgzoo_components() -> list[Component]:
+    def reader(name: str, summary: str, target: str, options: type, *extensions: str) -> Component:
+        target = f"kgzoo_readers.{target}"
+        return Component("reader", name, summary, target, options, extensions=extensions)
+
     return [
-        Component(
-            "reader",
+        reader(
             "statements",
-            "Lines of head, relation, tail, then a role and a value for each qualifier.",
-            "kgzoo_readers.layouts:Statements",
-            TextOptions,
+            "Rows of head, relation and tail, then role-value pairs or named columns.",
+            "tables:Statements",
+            TableOptions,
+            *(".csv", ".tsv", "*"),
         ),
-        Component(
-            "reader",
+        reader(
             "tuples",
-            "Lines of a relation and two or more entities, as in JF17K.",
-            "kgzoo_readers.layouts:Tuples",
+            "Rows of a relation and two or more entities, as in JF17K.",
+            "tables:Tuples",
+            TableOptions,
+        ),
+        reader("xlsx", "Statements in an Excel sheet.", "tables:Xlsx", TableOptions, ".xlsx"),
+        reader(
+            "parquet", "Statements in a Parquet file.", "tables:Parquet", TableOptions, ".parquet"
+        ),
+        reader(
+            "json",
+            "Role-value records, as NaLP's and HINGE's, or Wikidata entities.",
+            "records:Json",
             TextOptions,
+            *(".json", ".jsonl", ".ndjson"),
+        ),
+        reader(
+            "ntriples",
+            "N-Triples, with reifiers as qualifiers.",
+            "rdf:NTriples",
+            TextOptions,
+            ".nt",
+        ),
+        reader(
+            "turtle", "Turtle, with annotations as qualifiers.", "rdf:Turtle", TextOptions, ".ttl"
         ),
     ]

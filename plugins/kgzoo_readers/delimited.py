@@ -1,73 +1,69 @@
 """The cells of a delimited text file, one row to a line."""
 
 import csv
-import gzip
 import re
-import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from kgzoo import KgzooError
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-Row = tuple[int, list[str]]  # a line's number and its cells
+from kgzoo import Rows, line_error, read_lines
+from kgzoo_readers import TableOptions
+from kgzoo_readers.grid import Grid
+from kgzoo_readers.header import ROWS_SEARCHED, Header
 
+_DELIMITERS = "\t,;"
 _QUOTED = re.compile(r'"[^"]*"')
+_WHOLLY_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
+_EXCELS_HINT = re.compile(f"sep=([{_DELIMITERS}])")
 
 
-def line_error(path: Path, number: int, cause: str) -> KgzooError:
-    return KgzooError(f"{path}, line {number}: {cause}")
-
-
-def read_rows(path: Path, encoding: str, fewest_cells: int = 3) -> Iterator[Row]:
-    """The rows that hold anything, without spaces around cells or empty cells at their end."""
-    delimiter = None
-    for number, line in enumerate(_read_lines(path, encoding), 1):
-        if not line or line.isspace():
-            continue
+def read_delimited(path: Path, options: TableOptions, fewest_cells: int) -> Grid:
+    blocks = _numbered_lines(path, options.encoding)
+    if (first := next(blocks, None)) is None:
+        return Grid(Rows.of([]), np.arange(0), str(path))
+    numbers, lines = first
+    if hint := _EXCELS_HINT.match(lines[0].as_py()):
+        delimiter, first = hint[1], (numbers[1:], lines[1:])
+    else:
         try:
-            delimiter = delimiter or _delimiter(line, fewest_cells)
-            cells = list(map(str.strip, _split(line, delimiter)))
-        except (ValueError, csv.Error) as error:
-            raise line_error(path, number, str(error)) from None
-        if without_empty_end(cells):
-            yield number, cells
+            delimiter = _delimiter(lines[:ROWS_SEARCHED].to_pylist(), fewest_cells, options.columns)
+        except ValueError as error:
+            raise line_error(path, numbers[0], str(error)) from None
+    grid = _split(chain([first], blocks), delimiter, str(path))
+    return _unquote(grid, delimiter).tidied()
 
 
-def without_empty_end(cells: list[str]) -> list[str]:
-    """`cells` itself, shortened."""
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _numbered_lines(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
+    """Blocks of the lines that hold anything, with their numbers."""
+    done = 0
+    for block in read_lines(path, encoding):
+        lines = pc.split_pattern(pa.array([block]), "\n").flatten()
+        filled = pc.match_substring_regex(lines, r"\S")
+        if len(places := filled.to_numpy(zero_copy_only=False).nonzero()[0]):
+            yield done + 1 + places, lines if len(places) == len(lines) else lines.filter(filled)
+        done += len(lines)
 
 
-def _read_lines(path: Path, encoding: str) -> list[str]:
-    advice = "save the file as UTF-8, or name its encoding, as in --encoding cp1252 or utf-16"
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(
-            path, "rt", encoding=encoding
-        ) as file:
-            text: str = file.read().removeprefix("\ufeff")
-    except (EOFError, zlib.error) as error:
-        raise KgzooError(f"{path}: damaged gzip file: {error}") from None
-    except LookupError:
-        raise KgzooError(f"unknown encoding {encoding!r}") from None
-    except UnicodeError as error:
-        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        raise line_error(path, before.count(b"\n") + 1, f"not {encoding} text; {advice}") from None
-    if (nul := text.find("\0")) >= 0:
-        raise line_error(path, text.count("\n", 0, nul) + 1, f"a NUL character; {advice}")
-    return text.split("\n")
-
-
-def _delimiter(line: str, fewest_cells: int) -> str:
-    if "\t" in line.strip():
+def _delimiter(lines: list[str], fewest_cells: int, columns: str | None) -> str:
+    """That of the header, or else of the first line."""
+    lines = [line for line in lines if line.strip(" ,;")] or lines
+    for line in lines:
+        for mark in _DELIMITERS:
+            if mark in line and Header.parse(line.split(mark), columns):
+                return mark
+    if "\t" in lines[0].strip():
         return "\t"
-    bare = _QUOTED.sub("", line)
+    bare = _QUOTED.sub("", lines[0])
     enough = [mark for mark in ",;" if bare.count(mark) >= fewest_cells - 1]
     if not enough:
         raise ValueError(
-            f"expected {fewest_cells} or more cells between tabs, commas or semicolons, "
-            f"found {line[:60]!r}"
+            f"expected {fewest_cells} or more cells between tabs, commas or semicolons, found "
+            f"{lines[0][:60]!r}; a title is skipped only above a header such as head,relation,tail"
         )
     if len(enough) > 1:
         raise ValueError(
@@ -76,23 +72,52 @@ def _delimiter(line: str, fewest_cells: int) -> str:
     return enough[0]
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if '"' not in line:
-        return line.split(delimiter)
-    if delimiter == "\t":
-        # In TSV a quote is text, unless a spreadsheet has put a whole cell in quotes.
-        return [_unquoted(cell.strip()) for cell in line.split("\t")]
-    # One line at a time, so that a stray quote cannot swallow the lines after it.
-    *cells, end = next(
-        csv.reader([f"{line}{delimiter}."], delimiter=delimiter, skipinitialspace=True)
-    )
-    if end != ".":
-        raise ValueError("a quote is not closed on this line")
-    return cells
+def _split(blocks: Iterator[tuple[Any, Any]], delimiter: str, source: str) -> Grid:
+    """Cuts at every delimiter, even one within quotes."""
+    numbers, lengths, coded = [], [], [pa.array([""], pa.large_string()).dictionary_encode()]
+    for own, lines in blocks:
+        cells = pc.split_pattern(lines, delimiter)
+        numbers.append(own)
+        lengths.append(pc.list_value_length(cells).to_numpy())
+        coded.append(cells.flatten().cast(pa.large_string()).dictionary_encode())
+    joined = pa.chunked_array(coded).unify_dictionaries().combine_chunks()
+    codes = joined.indices.to_numpy()[1:]
+    rows = Rows(joined.dictionary.to_pylist(), codes, np.concatenate(lengths, dtype=np.int64))
+    return Grid(rows, np.concatenate(numbers), source)
+
+
+def _unquote(grid: Grid, delimiter: str) -> Grid:
+    if not any('"' in text for text in grid.cells.texts):
+        return grid
+    # In TSV a quote is text, unless a spreadsheet has put a whole cell in quotes.
+    cut = np.zeros(len(grid.cells), bool)
+    if delimiter != "\t":
+        cut = grid.cells.rows_with(grid.cells.cells_where(_is_cut))
+    whole, broken = grid.keep_rows(~cut), grid.keep_rows(cut)
+    parts = [whole.cells.rewrite(_unquoted), Rows.of(_parse_again(broken, delimiter))]
+    order = np.concatenate([whole.numbers, broken.numbers]).argsort(kind="stable")
+    return grid.with_cells(Rows.concat(parts).take(order))
+
+
+def _is_cut(cell: str) -> bool:
+    return cell.lstrip().startswith('"') and not _WHOLLY_QUOTED.fullmatch(cell.strip())
 
 
 def _unquoted(cell: str) -> str:
-    is_quoted = (
-        len(cell) > 2 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "")
-    )
-    return cell[1:-1].replace('""', '"') if is_quoted else cell
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"') if _WHOLLY_QUOTED.fullmatch(cell) else cell
+
+
+def _parse_again(grid: Grid, delimiter: str) -> Iterator[list[str]]:
+    # A last cell of our own shows when a stray quote has run on into the next line.
+    lines = (delimiter.join([*pieces, "."]) for pieces in grid.cells)
+    parsed = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for row in range(len(grid.cells)):
+        try:
+            *cells, end = next(parsed)
+        except csv.Error:
+            cells, end = [], ""
+        if end != "." or parsed.line_num != row + 1:
+            cause = "a quote is not closed on this line; for line breaks in cells, use xlsx"
+            raise grid.error(row, cause)
+        yield cells

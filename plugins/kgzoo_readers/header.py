@@ -1,67 +1,122 @@
-"""Recognises a header, and puts the columns that it names in order."""
+"""Recognises a header, and what its columns hold."""
 
 import logging
 import re
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from kgzoo_readers.delimited import Row, line_error, without_empty_end
+import numpy as np
+
+from kgzoo import KgzooError, Rows
+from kgzoo_readers.grid import Grid, Mask
 
 log = logging.getLogger("kgzoo.readers")
 
-_SUFFIX = "(id|label|name|entity|node|type)?"
-_MAIN = {
-    "head": re.compile(f"(head|subject|subj|source|src|from|h|s){_SUFFIX}"),
-    "relation": re.compile(
-        f"(relation|relationship|rel|predicate|pred|property|edge|r|p){_SUFFIX}|type|label"
-    ),
-    "tail": re.compile(f"(tail|object|obj|target|dst|to|t|o){_SUFFIX}"),
-}
+ROWS_SEARCHED = 20
+SLOTS = "head", "relation", "tail"
+NAME_THE_COLUMNS = "call its columns head, relation and tail, or pass --columns"
+
+# Earlier names win, so that a column `source` beside `head` is a role.
+_SYNONYMS = (
+    "head subject subj source src from h s",
+    "relation predicate relationship rel pred property edge r p type label",
+    "tail object obj target dst to t o",
+)
+_SUFFIXES = "", "id", "label", "name", "entity", "node", "type"
+_MAIN = [[stem + suffix for stem in stems.split() for suffix in _SUFFIXES] for stems in _SYNONYMS]
 _NUMBERED = re.compile(r"(?:entity|node|arg|e)(\d+)")
-# Below this length a column's name, such as `r` or `e1`, may be a label: if so, it recurs.
+# Below this length a column's name, such as `r` or `e1`, may well be a label.
 _SHORT = 3
 
 
-def apply_header(
-    path: Path, rows: list[Row], layout: Sequence[str], fits: Callable[[int, str], bool], rule: str
-) -> list[Row]:
-    """`rows` without their header, if they have one, and with the main columns as in `layout`.
-
-    `fits` says whether a name suits the nth further column, and `rule` explains it. Columns
-    without a name, such as a DataFrame's index, are left out.
-    """
-    number, header = rows[0] if rows else (0, [])
-    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
-    numbered = {
-        column: int(match[1])
-        for column, name in enumerate(names)
-        if (match := _NUMBERED.fullmatch(name))
-    }
-    entities = sorted(numbered, key=numbered.__getitem__)
-    main = {}
-    for slot, pattern in _MAIN.items():
-        if named := [column for column, name in enumerate(names) if pattern.fullmatch(name)]:
-            main[slot] = named[0]
-        elif slot != "relation" and entities:
-            main[slot] = entities.pop(0)
-        else:
-            return rows
-    body = [row for row in rows if row[1] != header]
-    labels = {header[column] for column in main.values()}
-    if min(map(len, labels)) < _SHORT and any(labels.intersection(cells) for _, cells in body):
-        return rows
-
-    further = entities + [
-        i for i, cell in enumerate(header) if cell and i not in (*main.values(), *entities)
-    ]
-    for place, column in enumerate(further):
-        if not fits(place, names[column]):
-            raise line_error(path, number, f"{rule}, so the column {header[column]!r} has no place")
-    log.info("%s: line %d is a header.", path, number)
-    order = [*(main[slot] for slot in layout), *further]
-    return [(line, _reorder(cells, order, len(header))) for line, cells in body]
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
-def _reorder(cells: list[str], order: Sequence[int], named: int) -> list[str]:
-    ordered = [cells[column] if column < len(cells) else "" for column in order] + cells[named:]
-    return without_empty_end(ordered)
+@dataclass(frozen=True)
+class Header:
+    names: Sequence[str]
+    main: list[int]
+    """The columns of head, relation and tail."""
+    entities: list[int]
+    """Further columns named as `e3` is, in order of their numbers."""
+
+    @classmethod
+    def parse(cls, names: Sequence[str], columns: str | None = None) -> "Header | None":
+        """`columns` has the user's own names for head, relation and tail."""
+        keys = list(map(plain, names))
+        numbers = {i: int(m[1]) for i, key in enumerate(keys) if (m := _NUMBERED.fullmatch(key))}
+        entities = sorted(numbers, key=numbers.__getitem__)
+        main = []
+        for slot, wanted in zip(SLOTS, _own_names(columns) if columns else _MAIN, strict=True):
+            if found := [name for name in wanted if name in keys]:
+                main.append(keys.index(found[0]))
+            elif slot != "relation" and entities and not columns:
+                main.append(entities.pop(0))
+            else:
+                return None
+        return cls(names, main, [column for column in entities if column not in main])
+
+    @property
+    def further(self) -> list[int]:
+        """The other columns. Those without a name, such as a DataFrame's index, are left out."""
+        return [
+            column
+            for column, name in enumerate(self.names)
+            if column not in self.main and not re.fullmatch(r"(Unnamed: \d+)?", name)
+        ]
+
+
+def take_header(grid: Grid, columns: str | None) -> tuple[Header | None, Grid]:
+    """The header, if there is one, and the rows of facts."""
+    if grid.names is not None:
+        if header := Header.parse(grid.names, columns):
+            return header, grid
+        needed = columns or "head, relation and tail"
+        raise KgzooError(
+            f"{grid.source} needs the columns {needed}, not {grid.names}; --columns can name others"
+        )
+    for row in range(min(len(grid.cells), ROWS_SEARCHED)):
+        if header := Header.parse(grid.cells.row(row), columns):
+            body = grid.keep_rows(~_copies(grid.cells, row))
+            if columns or not _is_fact(header, grid.cells, body.cells, row):
+                return header, _below(grid, body, row)
+    if columns and len(grid.cells):
+        raise grid.error(0, f"no header has the columns {columns}; this row is {grid.cells.row(0)}")
+    return None, grid
+
+
+def _own_names(columns: str) -> list[list[str]]:
+    names = list(map(plain, columns.split(",")))
+    if len(names) != len(SLOTS) or len(set(names)) != len(SLOTS):
+        raise KgzooError(f"--columns takes three names, as HEAD,RELATION,TAIL, not {columns!r}")
+    return [[name] for name in names]
+
+
+def _copies(cells: Rows, row: int) -> Mask:
+    """Files that were joined repeat their header."""
+    same: Mask = cells.lengths == cells.lengths[row]
+    for place in range(cells.lengths[row]):
+        rows, name = same.nonzero()[0], cells.codes[cells.starts[row] + place]
+        same[rows] = cells.codes[cells.starts[rows] + place] == name
+    return same
+
+
+def _is_fact(header: Header, cells: Rows, others: Rows, row: int) -> bool:
+    """Labels recur in other facts; the names of columns do not."""
+    codes = cells.codes[cells.starts[row] + np.array(header.main)]
+    head, relation, tail = ((others.codes == code).any() for code in codes)
+    is_likely = (cells.lengths[:row] < len(SLOTS)).all()
+    if is_likely and min(len(header.names[column]) for column in header.main) >= _SHORT:
+        return bool(relation and (head or tail))
+    return bool(head or relation or tail)
+
+
+def _below(grid: Grid, body: Grid, header_row: int) -> Grid:
+    for row in range(header_row):
+        cells = grid.cells.row(row)
+        if sum(map(bool, cells)) >= len(SLOTS) and not cells[0].startswith("#"):
+            cause = f"a title or a fact? A header follows in {grid.unit} {grid.numbers[header_row]}"
+            raise grid.error(row, f"{cause}; delete this row, or move it below that")
+    log.info("%s is a header.", grid.place(header_row))
+    return body.keep_rows(body.numbers > grid.numbers[header_row])

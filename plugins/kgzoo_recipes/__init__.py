@@ -4,7 +4,6 @@ from kgzoo import Component, hookimpl
 
 # Every other recipe starts from this one. Its numbers are the options' own defaults.
 DEFAULT = {
-    "format": "statements",
     "scorer": "hyper2",
     "aggregator": "min",
     "sampler": "shared",

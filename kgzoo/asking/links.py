@@ -25,7 +25,7 @@ def likeliest_links(
 ) -> pd.DataFrame:
     domains, words = model.require_domains("links"), dataset.vocabulary
     relations = range(len(words.relations)) if relation is None else [words.relations[relation]]
-    known = dataset.facts("train", "valid").to(model.device)
+    known = dataset.known.to(model.device)
     known_links = known.triples[domains.of_facts(known) == INTER]
     sides = domains.only(FIRST)[:, None], domains.only(SECOND)[:, None]
     jobs = list(product(relations, (sides, sides[::-1])))

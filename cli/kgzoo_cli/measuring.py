@@ -1,0 +1,44 @@
+"""`kgzoo evaluate`."""
+
+from typing import Any
+
+import click
+
+import kgzoo
+from kgzoo_cli.flags import (
+    ReadingCommand,
+    device_flag,
+    filter_flag,
+    json_flag,
+    run_argument,
+    slots_flag,
+)
+from kgzoo_cli.output import echo_evaluation, echo_json
+
+
+@click.command(cls=ReadingCommand)
+@run_argument
+@click.option("--data", metavar="SOURCE", help="Other facts to rank.  [default: the run's own]")
+@click.option("--split", type=click.Choice(kgzoo.SPLITS), default="test", show_default=True)
+@slots_flag
+@filter_flag
+@click.option(
+    "--by", type=click.Choice(["arity", "relation"]), multiple=True, help="Add a breakdown."
+)
+@click.option(
+    "--control/--no-control",
+    default=True,
+    help="On two domains: also rank by counting.  [default: yes]",
+)
+@click.option(
+    "--memory-mb", default=kgzoo.DEFAULT_MEMORY_MB, show_default=True, help="Memory for scores."
+)
+@device_flag
+@json_flag
+def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **options: Any) -> None:
+    """Rank the answers of a split among their rivals."""
+    result = kgzoo.load(run, device=device).evaluate(**options)
+    if as_json:
+        echo_json(result.to_dict())
+    else:
+        echo_evaluation(result, by)

@@ -1,0 +1,91 @@
+"""The best candidates for questions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from kgzoo.asking.calibration import Calibration, log_odds
+from kgzoo.asking.candidates import by_pool
+from kgzoo.asking.questions import group_questions
+from kgzoo.asking.sweep import sweep
+from kgzoo.data.dataset import Dataset
+from kgzoo.data.rows import Rows
+from kgzoo.data.table_files import statement_table
+from kgzoo.model.model import Model
+from kgzoo.model.queries import Queries
+
+Columns = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Wishes:
+    top: int
+    include_known: bool
+    among: str
+    candidates: list[str] | None
+    calibration: Calibration | None
+
+
+@torch.inference_mode()
+def predict(model: Model, dataset: Dataset, questions: Rows, wishes: Wishes) -> Columns:
+    """A row for each answer, in order of `question`, and the best first."""
+    words = dataset.vocabulary
+    parts: list[Columns] = []
+    for rows, queries in group_questions(words, questions, model.device):
+        for mine, pool in by_pool(model, words, queries, wishes.among, wishes.candidates):
+            parts += _answers(model, dataset, rows[mine], queries[mine], pool, wishes)
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    order = np.lexsort([-columns["score"], columns["question"]])
+    return {name: column[order] for name, column in columns.items()}
+
+
+def _answers(
+    model: Model,
+    dataset: Dataset,
+    rows: Tensor,
+    queries: Queries,
+    pool: Tensor | None,
+    wishes: Wishes,
+) -> Iterator[Columns]:
+    words, calibration = dataset.vocabulary, wishes.calibration
+    names = (words.relations if queries.slot == "relation" else words.entities).names
+    # A probability depends on all the rivals, whichever of them may be listed.
+    scored = queries if calibration else replace(queries, pool=pool)
+    for chunk, ids, scores, known in sweep(model, scored, dataset.known):
+        unknown = scores.masked_fill(known, -torch.inf)
+        listed = scores if wishes.include_known else unknown
+        if calibration and pool is not None:
+            listed = listed.masked_fill(~torch.isin(ids, pool), -torch.inf)
+        best = _best(listed, wishes.top)
+        found = {"question": rows[chunk][best[0]], "score": scores[best], "known": known[best]}
+        columns = {name: values.cpu().numpy() for name, values in found.items()}
+        columns["label"] = np.array([names[index] for index in ids[best[1]].tolist()], object)
+        if calibration:
+            odds = log_odds(unknown)[best]
+            columns["probability"] = calibration.of_answers(queries.slot, odds)
+        yield columns
+
+
+def _best(scores: Tensor, top: int) -> tuple[Tensor, Tensor]:
+    """Rows and columns of each row's highest finite scores. Of equals, the first are taken."""
+    top = min(top, scores.shape[1])
+    bar = scores.topk(top, sorted=False).values.amin(1, keepdim=True)
+    rows, columns = (scores >= bar.clamp(min=torch.finfo(bar.dtype).min)).nonzero().unbind(1)
+    order = scores[rows, columns].argsort(descending=True, stable=True)
+    rows, by_row = rows[order].sort(stable=True)
+    kept = torch.arange(len(rows), device=rows.device) - torch.searchsorted(rows, rows) < top
+    return rows[kept], columns[order[by_row]][kept]
+
+
+def answer_table(answers: Columns, questions: Rows | None = None) -> pd.DataFrame:
+    """With `questions`, each answer comes after its question's number, from 1, and labels."""
+    columns = ["label", "score", "probability", "known"]
+    table = pd.DataFrame({name: answers[name] for name in columns if name in answers})
+    if questions is None:
+        return table
+    asked = statement_table(questions).iloc[answers["question"]].reset_index(drop=True)
+    return pd.concat([pd.Series(answers["question"] + 1, name="question"), asked, table], axis=1)

@@ -1,0 +1,103 @@
+"""The content of a file, gzipped or not."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kgzoo.errors import KgzooError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_LINE = 2**20
+
+
+def extension(path: Path) -> str:
+    """In lower case, and that before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def line_error(path: Path, number: int, cause: str) -> KgzooError:
+    return KgzooError(f"{path}, line {number}: {cause}")
+
+
+def read_bytes(path: Path) -> io.BytesIO:
+    with _opened(path) as file:
+        return io.BytesIO(file.read())
+
+
+def read_parquet(path: Path) -> "pd.DataFrame":
+    import pandas as pd
+    import pyarrow as pa
+
+    try:
+        # Nullable types keep large whole numbers exact beside gaps.
+        return pd.read_parquet(read_bytes(path), dtype_backend="numpy_nullable")
+    except (pa.ArrowException, OSError) as error:
+        raise KgzooError(f"{path}: not a readable Parquet file: {error}") from None
+
+
+def read_text(
+    path: Path, encoding: str | None = None, size: int = MAX_LINE, allow_nul: bool = False
+) -> Iterator[str]:
+    """Blocks of `size` characters, with `\\n` for every line end.
+
+    Without an `encoding`, the text is UTF-8, or UTF-16 or UTF-32 if its first bytes say so.
+    A NUL character is taken for a sign of another encoding.
+    """
+    advice = "save the file as UTF-8, or name its encoding, as in --encoding cp1252"
+    line = 1
+    try:
+        with _opened(path) as raw:
+            encoding = encoding or json.detect_encoding(raw.peek(4)[:4])
+            file = io.TextIOWrapper(raw, encoding, "surrogateescape")
+            while block := file.read(size):
+                if bad := _first_unreadable(block, "" if allow_nul else "\0"):
+                    number = line + block.count("\n", 0, bad.start())
+                    cause = "a NUL character" if bad[0] == "\0" else f"not {encoding} text"
+                    raise line_error(path, number, f"{cause}; {advice}")
+                yield block.removeprefix("\ufeff") if line == 1 else block
+                line += block.count("\n")
+    except LookupError:
+        raise KgzooError(f"unknown encoding {encoding!r}") from None
+    except UnicodeError:
+        raise KgzooError(f"{path}: not {encoding} text; {advice}") from None
+
+
+def read_lines(
+    path: Path, encoding: str | None = None, longest: int = MAX_LINE, allow_nul: bool = False
+) -> Iterator[str]:
+    """Blocks of whole lines, each block without its last line end."""
+    line, unfinished = 1, ""
+    for block in read_text(path, encoding, longest, allow_nul):
+        if len(unfinished) + len(block.partition("\n")[0]) > longest:
+            raise line_error(path, line, f"longer than the limit of {longest:,} characters")
+        lines, end, unfinished = (unfinished + block).rpartition("\n")
+        if end:
+            yield lines
+            line += block.count("\n")
+    if unfinished:
+        yield unfinished
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            yield file
+    except (EOFError, zlib.error) as error:
+        raise KgzooError(f"{path}: damaged gzip file: {error}") from None
+    except OSError as error:
+        raise KgzooError(f"{path}: {error.strerror or error}") from error
+
+
+def _first_unreadable(block: str, nul: str) -> re.Match[str] | None:
+    if block.isascii() and not (nul and nul in block):
+        return None
+    return re.search(f"[{nul}\ud800-\udfff]", block)

@@ -1,0 +1,90 @@
+"""Splits one graph into train, valid and test files."""
+
+import math
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kgzoo.data.fact_table import FactTable, group_rows
+from kgzoo.data.folder import FolderKind
+from kgzoo.data.holdout import hold_out, last_of_each
+from kgzoo.data.source import read_dataset, with_own_options
+from kgzoo.data.tables import Source
+from kgzoo.data.tsv import encode_tsv
+from kgzoo.errors import KgzooError
+from kgzoo.registry.core_options import DEFAULT_HELD_SHARE, SPLITS
+from kgzoo.registry.options import Option
+from kgzoo.registry.settings import resolve
+
+_FOLDER = FolderKind("a split", [f"{name}.tsv" for name in SPLITS])
+
+
+def split_data(
+    source: Source | None,
+    out: str | PathLike[str],
+    *,
+    valid: float = DEFAULT_HELD_SHARE,
+    test: float = DEFAULT_HELD_SHARE,
+    no_leak: bool = False,
+    seed: int = 0,
+    overwrite: bool = False,
+    **reader_options: Any,
+) -> dict[str, Any]:
+    """Holds out the shares `valid` and `test` of the distinct facts. Train keeps every label.
+
+    With `no_leak`, facts that have one main triple stay in one split. Writes the files to `out`,
+    and returns their `stats`.
+    """
+    settings = resolve(with_own_options(source, {**reader_options, "seed": seed}))
+    shares = {
+        split: Option(split, float, at_least=0, below=1).check(share)
+        for split, share in (("valid", valid), ("test", test))
+    }
+    _FOLDER.check(Path(out), overwrite)
+    dataset = read_dataset(source, settings)
+    if dataset.domains:
+        raise KgzooError(f"{dataset.name} is two graphs; train holds facts out of those by itself")
+    facts = dataset.facts(*dataset.splits).distinct()
+    groups = group_rows(facts.triples) if no_leak else torch.arange(len(facts))
+    splits = hold_out(facts, _draw(facts, groups, shares, seed))
+    files = {
+        f"{split}.tsv": encode_tsv(dataset.vocabulary.decode(own)) for split, own in splits.items()
+    }
+    _FOLDER.write(Path(out), files, overwrite)
+    return replace(dataset, splits=splits).stats()
+
+
+def _draw(
+    facts: FactTable, groups: Tensor, shares: dict[str, float], seed: int
+) -> dict[str, Tensor]:
+    """Each split's rows, in whole groups."""
+    generator = torch.Generator().manual_seed(seed)
+    turns = torch.randperm(int(groups.max()) + 1, generator=generator)[groups]
+    turns, order = turns.sort(stable=True)
+    is_spare = ~torch.isin(turns, turns[last_of_each(facts[order])])
+    turns, spare = turns[is_spare], order[is_spare]
+
+    sizes = {split: max(1, round(share * len(facts))) for split, share in shares.items() if share}
+    if sum(sizes.values()) > len(spare):
+        raise _too_sparse(len(spare), len(facts), len(sizes))
+    # A group goes where its first row falls, so a split may get a few facts more than its share.
+    starts = torch.searchsorted(turns, turns)
+    rows, done = {}, 0
+    for split, size in sizes.items():
+        rows[split] = spare[(starts >= done) & (starts < done + size)]
+        done += size
+    return {split: own for split, own in rows.items() if len(own)}
+
+
+def _too_sparse(spare: int, facts: int, splits: int) -> KgzooError:
+    cause = f"only {spare:,} of the {facts:,} facts can leave train without taking a label along"
+    if spare < splits:
+        return KgzooError(f"{cause}; train on the file as it is")
+    digits = len(str(facts))
+    share = math.floor(spare // splits / facts * 10**digits) / 10**digits
+    flags = f"--valid {share:.{digits}f} --test {share:.{digits}f}"
+    return KgzooError(f"{cause}; {flags if splits == 2 else f'a share of {share}'} would work")

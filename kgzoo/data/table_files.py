@@ -1,0 +1,73 @@
+"""Results as TSV, CSV or Parquet."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from kgzoo.data.folder import check_file, write_file
+from kgzoo.data.reader import Statement
+from kgzoo.errors import KgzooError
+
+TABLE_ENDINGS = ".tsv", ".csv", ".parquet"
+
+# Apostrophes that a label has already get one more, so that the guard can be taken off again.
+_FORMULA = re.compile(r"'*[=+\-@\t\r\n＝＋－＠]")  # noqa: RUF001
+
+
+def check_output(path: Path, endings: tuple[str, ...], overwrite: bool) -> None:
+    if path.suffix.lower() not in endings:
+        raise KgzooError(f"the name of {path} must end in {' or '.join(endings)}")
+    check_file(path, overwrite)
+
+
+def write_table(table: pd.DataFrame, out: str | PathLike[str], *, overwrite: bool = False) -> None:
+    """By the extension. In TSV and CSV, text that would run as a formula gets an apostrophe."""
+    path = Path(out)
+    check_output(path, TABLE_ENDINGS, overwrite)
+    if "qualifiers" in table:
+        table = table.assign(qualifiers=qualifiers_as_text(table["qualifiers"]))
+    ending = path.suffix.lower()
+    content = table.to_parquet(index=False) if ending == ".parquet" else _delimited(table, ending)
+    write_file(path, content, overwrite)
+
+
+def statement_table(statements: Iterable[Statement]) -> pd.DataFrame:
+    """Head, relation, tail, and the `qualifiers` as a list of pairs."""
+    rows = [(*fact[:3], list(zip(fact[3::2], fact[4::2], strict=True))) for fact in statements]
+    return pd.DataFrame(rows, columns=["head", "relation", "tail", "qualifiers"])
+
+
+def qualifiers_as_text(column: pd.Series) -> list[str]:
+    return [", ".join(map("=".join, pairs)) for pairs in column]
+
+
+def unguarded(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def _guarded(label: str) -> str:
+    return f"'{label}" if _FORMULA.match(label) else label
+
+
+def _delimited(table: pd.DataFrame, ending: str) -> bytes:
+    words = table.select_dtypes(exclude=["number", "bool"])
+    texts = {str(name): list(map(_guarded, column)) for name, column in words.items()}
+    is_tsv, file = ending == ".tsv", io.BytesIO()
+    is_plain = is_tsv and not any(re.search('["\t\r\n]', "".join(each)) for each in texts.values())
+    delimiter = "\t" if is_tsv else ","
+    # Without this mark, Excel takes a CSV file for the system's legacy encoding.
+    file.write(b"" if is_tsv else codecs.BOM_UTF8)
+    file.write(f"{delimiter.join(table.columns)}\n".encode())
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=delimiter, quoting_style="none" if is_plain else "needed"
+    )
+    columns = pa.Table.from_pandas(table.assign(**texts), preserve_index=False)
+    pyarrow.csv.write_csv(columns, file, options)
+    return file.getvalue()

@@ -1,0 +1,46 @@
+"""Which axes of a scorer's weights run over entities, relations or roles.
+
+Scorers do not declare this. It shows in how their shapes change when the vocabulary does.
+"""
+
+from collections import defaultdict
+from dataclasses import asdict, replace
+from typing import NamedTuple
+
+import torch
+
+from kgzoo.data.dataset import Dataset
+from kgzoo.data.vocabulary import Sizes, Vocabulary
+from kgzoo.model.model import Model
+from kgzoo.registry.settings import Settings
+
+_FEW = 3
+
+
+class Axis(NamedTuple):
+    sort: str
+    blocks: int
+    """How many times the axis runs through all ids: twice for relations and their reciprocals."""
+
+
+def label_axes(settings: Settings) -> dict[str, dict[int, Axis]]:
+    """By the weight's name and the axis's number."""
+    few = Sizes(_FEW, _FEW, _FEW)
+    shapes = _shapes(settings, few)
+    axes: dict[str, dict[int, Axis]] = defaultdict(dict)
+    for sort in asdict(few):
+        grown = _shapes(settings, replace(few, **{sort: _FEW + 1}))
+        for name, shape in shapes.items():
+            for axis, (before, after) in enumerate(zip(shape, grown[name], strict=True)):
+                if before and before == (after - before) * _FEW:
+                    axes[name][axis] = Axis(sort, after - before)
+    return dict(axes)
+
+
+def _shapes(settings: Settings, sizes: Sizes) -> dict[str, torch.Size]:
+    names = {sort: list(map(str, range(count))) for sort, count in asdict(sizes).items()}
+    vocabulary = Vocabulary.from_names(names)
+    dataset = Dataset("", vocabulary, {"train": vocabulary.encode([("0", "0", "1")])})
+    with torch.random.fork_rng(devices=[]):
+        scorer = Model(settings, dataset, torch.device("cpu")).scorer
+    return {name: weight.shape for name, weight in scorer.state_dict().items()}

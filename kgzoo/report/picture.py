@@ -1,0 +1,50 @@
+"""The entities on a plane."""
+
+import math
+from typing import Any
+
+import geoopt
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from kgzoo.asking.vectors import entity_rows
+from kgzoo.data.dataset import Dataset
+from kgzoo.model.model import Model
+from kgzoo.ranking.scoring import require_finite
+
+MOST_DRAWN = 100_000
+
+
+def entity_picture(model: Model, dataset: Dataset) -> dict[str, Any]:
+    """Places within the unit square, for the entities with the most training facts."""
+    mentions = dataset.splits["train"].entity_mentions()[1]
+    degrees, ids = mentions.bincount(minlength=model.sizes.entities).sort(
+        descending=True, stable=True
+    )
+    degrees, ids = degrees[:MOST_DRAWN], ids[:MOST_DRAWN]
+    rows = require_finite(entity_rows(model, ids.to(model.device), tangent=False)).cpu()
+    manifold = model.scorer.entities.manifold
+    if is_disk := isinstance(manifold, geoopt.PoincareBall):
+        # A projection would pull every point towards the centre. So only its angle is used.
+        radii = rows.norm(dim=1, keepdim=True) * math.sqrt(float(manifold.c))
+        places = radii * normalize(_principal_plane(normalize(rows)))
+    else:
+        places = _principal_plane(rows)
+        places /= places.abs().max().clamp(min=1e-12)
+    x, y = places.round(decimals=5).T.tolist()
+    names = dataset.vocabulary.entities.names
+    return {
+        "disk": is_disk,
+        "labels": [names[index] for index in ids.tolist()],
+        "x": x,
+        "y": y,
+        "degrees": degrees.tolist(),
+        "domains": dataset.domains.membership[ids].tolist() if dataset.domains else None,
+    }
+
+
+def _principal_plane(rows: Tensor) -> Tensor:
+    centred = torch.nn.functional.pad(rows - rows.mean(0), (0, 1))  # one number has no plane
+    axes: Tensor = torch.linalg.eigh(centred.T @ centred).eigenvectors
+    return centred @ axes[:, [-1, -2]]

@@ -1,0 +1,136 @@
+"""How a training begins: afresh, from given weights, or where an earlier run left off."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kgzoo.data.dataset import Dataset
+from kgzoo.data.fact_table import FactTable
+from kgzoo.data.growth import grow
+from kgzoo.data.holdout import prepare_splits
+from kgzoo.data.source import has_two_domains, read_dataset, with_own_options
+from kgzoo.data.tables import Source, is_lone
+from kgzoo.data.vector_files import read_vectors
+from kgzoo.data.vocabulary import Vocabulary
+from kgzoo.errors import KgzooError
+from kgzoo.model.model import Model
+from kgzoo.model.transfer import carry_over, set_entities
+from kgzoo.registry.core_options import TrainOptions
+from kgzoo.registry.discovery import components
+from kgzoo.registry.settings import Settings, resolve
+from kgzoo.runs.run import Run, load
+from kgzoo.training.budget import plan_budget
+from kgzoo.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Start:
+    settings: Settings
+    dataset: Dataset
+    set_weights: Callable[[Model], None] = lambda model: None
+    restore: Callable[[Trainer], None] = lambda trainer: None
+    has_checkpoint: bool = False
+
+
+def new_start(data: Source | None, given: dict[str, Any]) -> Start:
+    source, given = given.get("start_from"), with_own_options(data, given)
+    if isinstance(source, PathLike | pd.DataFrame):
+        given["start_from"] = None if isinstance(source, pd.DataFrame) else str(source)
+    two_domains = has_two_domains(data)
+    settings = resolve(given, two_domains=two_domains)
+    if source is None:
+        return _planned(settings, _prepared(data, settings))
+    if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
+        vectors = read_vectors(source)
+        settings = resolve({"dim": vectors.shape[1]} | given, two_domains=two_domains)
+        dataset = _prepared(data, settings)
+        are_points = settings.train.start_as == "points"
+        fill = partial(set_entities, dataset.vocabulary.entities, vectors, are_points)
+        return _planned(settings, dataset, fill)
+    earlier = load(source, device="cpu")
+    return _from_run(earlier, settings, _prepared(data, settings, earlier.dataset))
+
+
+def continued_start(path: str | PathLike[str], data: Source | None, given: dict[str, Any]) -> Start:
+    if data is None or "start_from" in given:
+        raise KgzooError("--continue takes more facts as --data, and no --start-from")
+    earlier = load(path, device="cpu")
+    settings = resolve(with_own_options(data, given), earlier=_own_choices(earlier))
+    # The earlier format is only the usual one, as it is for any file that a run is given.
+    usual = None if "format" in given else earlier.settings.values.get("format")
+    more = read_dataset(data, settings, usual)
+    _check_qualifiers(settings, more)
+    dataset = replace(grow(earlier.dataset, more, settings.train.seed), origin=more.fingerprint)
+    return _from_run(earlier, settings, dataset)
+
+
+def _own_choices(run: Run) -> dict[str, Any]:
+    """Its settings, less those that only followed the size of its graph or its first weights."""
+    values = {**run.settings.values, "start_from": None}
+    options, facts = run.settings.train, len(run.dataset.splits["train"])
+    for name in "validate_every", "epochs", "batch_size":
+        unset: Any = {name: None}
+        if getattr(plan_budget(replace(options, **unset), facts), name) == values[name]:
+            values[name] = None
+    return values
+
+
+def _from_run(earlier: Run, settings: Settings, dataset: Dataset) -> Start:
+    weights, words = earlier.model.scorer.state_dict(), earlier.dataset.vocabulary
+    copy = partial(carry_over, weights, words, dataset.vocabulary, settings)
+    return _planned(settings, dataset, copy)
+
+
+def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None = None) -> Dataset:
+    loaded, options = read_dataset(data, settings), settings.train
+    _check_qualifiers(settings, loaded)
+    learned = _in_ids_of(loaded.vocabulary, earlier) if earlier else None
+    dataset = prepare_splits(loaded, _held_sizes(options, data), options.seed, learned)
+    if dataset.held_out:
+        log.info(
+            "The %s facts are held out of train; --valid-size 0 trains on them too.",
+            " and ".join(dataset.held_out),
+        )
+    for split, facts in dataset.splits.items():
+        if learned and split != "train" and (count := int(facts.isin(learned).sum())):
+            log.warning("The first weights were trained on %d of the %s facts.", count, split)
+    return replace(dataset, origin=loaded.fingerprint)
+
+
+def _held_sizes(options: TrainOptions, data: Source | None) -> Mapping[str, int | None]:
+    test_size = options.test_size
+    if test_size is None and (options.valid_size == 0 or data is None or not is_lone(data)):
+        test_size = 0
+    return {"valid": options.valid_size, "test": test_size}
+
+
+def _in_ids_of(vocabulary: Vocabulary, dataset: Dataset) -> FactTable:
+    """The dataset's training facts. Labels that `vocabulary` lacks get ids past its own."""
+    wider = Vocabulary.from_names(vocabulary.names(), frozen=False)
+    return wider.translate(dataset.splits["train"], dataset.vocabulary)
+
+
+def _planned(
+    settings: Settings, dataset: Dataset, set_weights: Callable[[Model], None] = Start.set_weights
+) -> Start:
+    budget = plan_budget(settings.train, len(dataset.splits["train"]))
+    return Start(Settings({**settings.values, **asdict(budget)}), dataset, set_weights)
+
+
+def _check_qualifiers(settings: Settings, dataset: Dataset) -> None:
+    scorer = settings.component("scorer")
+    if len(dataset.vocabulary.roles) and not scorer.load().reads_qualifiers:
+        able = [each.name for each in components("scorer") if each.load().reads_qualifiers]
+        raise KgzooError(
+            f"the scorer {scorer.name!r} reads only triples, but {dataset.name} has qualifiers, "
+            f"such as {dataset.vocabulary.roles.names[0]!r}; use --scorer {' or '.join(able)}, "
+            "or --drop-qualifiers all"
+        )

@@ -1,0 +1,114 @@
+"""RDF graphs. A reifier's properties are the qualifiers of the triple that it reifies."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pyoxigraph import BlankNode, NamedNode, RdfFormat, Triple, parse
+
+from kgzoo import KgzooError, Reader, Statement, line_error, read_lines
+
+MAX_LINE = 2**24
+MAX_NESTING = 64
+
+_REIFIES = "http://www.w3.org/1999/02/22-rdf-syntax-ns#reifies"
+# Not the file's own address, which would make labels depend on where it lies.
+_BASE = "x-relative:/"
+_RANDOM_ID = "[0-9a-f]{24,32}"
+_TOKEN = re.compile(
+    r"(?P<open><<\()|(?P<close>\)>>)|<<|<[^<>\s]*>|#[^\n]*|\\."
+    r'|"""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?|"(?:[^"\\\n]++|\\.)*+"?'
+    r"|'''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?|'(?:[^'\\\n]++|\\.)*+'?",
+    re.DOTALL,
+)
+
+Labelled = tuple[str, str, str]
+
+
+class Turtle(Reader):
+    syntax: ClassVar[RdfFormat] = RdfFormat.TURTLE
+
+    def read(self, path: Path) -> Iterator[Statement]:
+        text = "\n".join(read_lines(path, self.options.encoding, MAX_LINE, allow_nul=True))
+        _check_nesting(path, text)
+        labels = _TermLabels(path.name.partition(".")[0], text)
+        triples: dict[Labelled, None] = {}
+        reified: dict[Labelled, Labelled] = {}
+        try:
+            for subject, predicate, term, _ in parse(text, self.syntax, base_iri=_BASE):
+                triple = labels[subject], labels[predicate], labels[term]
+                triples[triple] = None
+                if triple[1] == _REIFIES and isinstance(term, Triple):
+                    reified[triple] = (
+                        labels[term.subject],
+                        labels[term.predicate],
+                        labels[term.object],
+                    )
+        except SyntaxError as error:
+            raise line_error(path, error.lineno or 1, error.msg.partition(": ")[2]) from None
+        except MemoryError:
+            raise KgzooError(f"{path}: a term is longer than the limit of 16 MiB") from None
+        return _with_qualifiers(triples, reified)
+
+
+class NTriples(Turtle):
+    syntax = RdfFormat.N_TRIPLES
+
+
+class _TermLabels(dict[Any, str]):
+    """An IRI as it is, and any other term as N-Triples writes it."""
+
+    def __init__(self, stem: str, text: str) -> None:
+        self._stem, self._anonymous = stem, 0
+        self._written = set(re.findall(f"_:({_RANDOM_ID})", text))
+
+    def __missing__(self, term: Any) -> str:
+        if isinstance(term, NamedNode):
+            label = term.value.removeprefix(_BASE) or "<>"
+        elif isinstance(term, Triple):
+            label = f"<<( {self[term.subject]} {self[term.predicate]} {self[term.object]} )>>"
+        elif isinstance(term, BlankNode) and self._is_anonymous(term.value):
+            # The parser names these at random, but two readings must give the same facts.
+            self._anonymous += 1
+            label = f"_:{self._stem}#{self._anonymous}"
+        else:
+            label = str(term)
+        self[term] = label
+        return label
+
+    def _is_anonymous(self, name: str) -> bool:
+        return name not in self._written and bool(re.fullmatch(_RANDOM_ID, name))
+
+
+def _with_qualifiers(
+    triples: Iterable[Labelled], reified: dict[Labelled, Labelled]
+) -> Iterator[Statement]:
+    """A fact for each reifier that has properties, in place of the triples that said so."""
+    reifiers = {reifier for reifier, _, _ in reified}
+    qualifiers: dict[str, list[str]] = defaultdict(list)
+    for triple in triples:
+        if triple[0] in reifiers and triple not in reified:
+            qualifiers[triple[0]] += triple[1:]
+    qualified = {main for (reifier, _, _), main in reified.items() if reifier in qualifiers}
+    for triple in triples:
+        if triple[0] not in qualifiers:
+            if triple not in qualified:
+                yield triple
+        elif triple in reified:
+            yield *reified[triple], *qualifiers[triple[0]]
+
+
+def _check_nesting(path: Path, text: str) -> None:
+    """The parser's stack would overflow."""
+    if text.count("<<(") <= MAX_NESTING:
+        return
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        depth = max(0, depth + (token.lastgroup == "open") - (token.lastgroup == "close"))
+        if depth > MAX_NESTING:
+            line = text.count("\n", 0, token.start()) + 1
+            raise line_error(
+                path, line, f"triple terms nest deeper than the limit of {MAX_NESTING}"
+            )

@@ -1,0 +1,119 @@
+"""Growing a run, and starting from given weights or vectors."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kgzoo
+from support import canonical, facts_of, frame, random_statements, weights, write_splits
+
+OLD = random_statements(700, entities=60)
+MORE = [["new0", "fresh", "n1", "why", "new1"], *random_statements(500, 1, 70, 5)]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = write_splits(tmp_path_factory.mktemp("growth"), old=OLD, more=MORE, both=MORE + OLD)
+    options = {"epochs": 3, "dim": 6, "curvature": 2, "aggregator": "mean"}
+    kgzoo.train(folder / "old.txt", out=folder / "run", **options)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["more.txt", "both.txt"])
+def test_continuing_keeps_old_rows_scores_settings_and_splits(files, name):
+    old = kgzoo.load(files / "run")
+    grown = kgzoo.train(files / name, continue_from=old.path, epochs=0)
+    assert grown.settings.values["curvature"] == 2
+    for what in "entities", "relations":
+        before = old.vectors(what)
+        assert grown.vectors(what).iloc[: len(before)].equals(before)
+    # Head scores go through the reciprocals, whose ids move when relations are added.
+    assert grown.score(files / "old.txt").equals(old.score(files / "old.txt"))
+    parts = {split: facts_of(grown, split) for split in kgzoo.SPLITS}
+    assert set.union(*parts.values()) == set(map(canonical, OLD + MORE))
+    assert sum(map(len, parts.values())) == len(set(map(canonical, OLD + MORE)))
+    assert all(facts_of(old, split) < parts[split] for split in kgzoo.SPLITS)
+
+
+def test_a_continued_run_learns_the_new_facts_and_can_replace_the_old(files, tmp_path):
+    kgzoo.load(files / "run").save(out := tmp_path / "run")
+    kgzoo.train(files / "more.txt", continue_from=out, out=out, overwrite=True, epochs=30)
+    answers = kgzoo.load(out).predict("new0", "fresh", "?", {"why": "new1"}, include_known=True)
+    assert answers.label[0] == "n1"
+
+
+def test_starting_from_a_run_matches_labels_and_tests_nothing_it_learned(files):
+    old = kgzoo.load(files / "run")
+    options = {"dim": 6, "curvature": 2, "aggregator": "mean", "seed": 7}
+    run = kgzoo.train(files / "both.txt", start_from=old.path, epochs=0, **options)
+    assert run.dataset.vocabulary.entities.names[0] != old.dataset.vocabulary.entities.names[0]
+    scores = [each.score(files / "old.txt")[["score", "head_score"]] for each in (run, old)]
+    assert np.allclose(*scores, atol=1e-5)
+    held = facts_of(run, "valid") | facts_of(run, "test")
+    assert len(held) > 40 and not held & facts_of(old, "train")
+
+
+def test_weights_with_relations_on_two_axes_follow_their_labels(tmp_path):
+    triples = [(h, r, t) for h, r, t, *_ in OLD[:200]]
+    options = {"scorer": "profile", "dim": 8, "valid_size": 0}
+    old = kgzoo.train(frame(*triples), out=tmp_path / "run", epochs=3, **options)
+    turned = sorted(
+        triples, key=lambda triple: triple[1] != old.dataset.vocabulary.relations.names[2]
+    )
+    data = frame(("x", "extra", "y"), *turned)
+    run = kgzoo.train(data, start_from=old.path, epochs=0, **options)
+    assert weights(old)["local.other_links.weights"].any()
+    assert np.allclose(*(each.score(frame(*triples)).score for each in (run, old)), atol=1e-4)
+
+
+@pytest.mark.parametrize("ending", ["npz", "parquet", "tsv", "csv"])
+@pytest.mark.parametrize("space", ["points", "tangents"])
+def test_zero_epochs_leave_exported_vectors_as_they_were(tmp_path, ending, space):
+    labels = ["007", "7", "NA", "=1+1", "'=1", "-5", 'a "b", c', "x\ty", "Zoë", "'"]
+    data = frame(*((head, "r", tail) for head in labels for tail in labels[:3]))
+    first = kgzoo.train(data, epochs=3, dim=4)
+    first.export(path := tmp_path / f"vectors.{ending}", tangent=space == "tangents")
+    second = kgzoo.train(data[::-1], epochs=0, start_from=path, start_as=space, seed=1)
+    assert np.allclose(second.vectors().loc[labels], first.vectors().loc[labels], atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"header": False}, {"sep": ";"}, {"encoding": "utf-16"}])
+def test_vectors_from_elsewhere_start_the_entities_that_they_name(tmp_path, options):
+    given = pd.DataFrame([[3.0, 4.0], [1.0, -2.0], [9.0, 9.0]], ["007", "NA", "absent"])
+    given.to_csv(tmp_path / "given.csv", **options)
+    data = frame(("007", "r", "NA"), ("7", "r", "NA"))
+    for source in given, tmp_path / "given.csv":
+        vectors = kgzoo.train(data, scorer="rescal", epochs=0, start_from=source).vectors()
+        assert vectors.loc[["007", "NA"]].to_numpy().tolist() == [[3, 4], [1, -2]]
+        assert vectors.shape == (3, 2) and vectors.loc["7"].abs().max() < 2
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a,3,4\n", {}, "norms up to 5, are not points.*--start-as tangents"),
+        ("a,.1,.2\n", {"dim": 3}, "have 2 numbers, not --dim's 3"),
+        ("z,.1,.2\n", {}, "none of the vectors' labels, such as 'z'"),
+        ("a,.1,.2\na,.1,.3\n", {}, "'a' is there twice"),
+        ("a,.1,.2\nb,.1\n", {}, "'b' lacks a number"),
+        ("a,.1,.2\nb,.1,x\n", {}, "expected labels, each with its numbers"),
+        ("a .1 .2\n", {}, "between tabs or commas"),
+        ("", {}, "expected labels"),
+        ("a,.1,.2\n", {"scorer": "profile"}, "computes its entities' vectors"),
+    ],
+)
+def test_unfit_vectors_are_explained(tmp_path, text, options, message):
+    (tmp_path / "given.csv").write_text(text)
+    with pytest.raises(kgzoo.KgzooError, match=message):
+        kgzoo.train(frame(("a", "r", "b")), start_from=tmp_path / "given.csv", **options)
+
+
+def test_pickles_in_an_npz_file_are_not_run(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    np.savez(tmp_path / "given.npz", labels=np.array([Trap()]), vectors=np.zeros((1, 2)))
+    with pytest.raises(kgzoo.KgzooError, match="expected labels"):
+        kgzoo.train(frame(("a", "r", "b")), start_from=tmp_path / "given.npz")
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,185 @@
+"""Checkpoints: interruptions, full disks, rivals and divergence."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import kgzoo
+from kgzoo.runs import checkpoints
+from kgzoo.training.trainer import Trainer
+from support import contents, random_statements, same_weights, write_splits
+
+JOB = {"epochs": 6, "validate_every": 2, "dim": 8, "batch_size": 256, "device": "cpu"}
+
+
+@pytest.fixture
+def graph(tmp_path):
+    return write_splits(tmp_path, graph=random_statements(600, entities=60)) / "graph.txt"
+
+
+@pytest.fixture
+def at_epoch(monkeypatch):
+    """Does something once, just before an epoch. Every epoch gets a checkpoint."""
+    monkeypatch.setattr(checkpoints, "_WORK_PER_SAVE", 0)
+    actions, epoch = {}, Trainer._epoch
+
+    def with_action(trainer, number, advance):
+        actions.pop(number, lambda _: None)(trainer)
+        return epoch(trainer, number, advance)
+
+    monkeypatch.setattr(Trainer, "_epoch", with_action)
+    return actions.__setitem__
+
+
+def press_ctrl_c(_):
+    raise KeyboardInterrupt
+
+
+def interrupted(at_epoch, epoch, data, **options):
+    at_epoch(epoch, press_ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        kgzoo.train(data, **options)
+
+
+def figures(run):
+    return [each | {"seconds": 0} for each in run.history.epochs], run.history.kept_epoch
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"recipe": "hyper2-paper", "negatives": 5},
+        {"optimizer": "radam", "patience": 1, "validate_every": 1, "learning_rate": 1.0},
+        {"two": True},
+        {"two": True, "recipe": "interdomain-paper", "regularizer": "wd"},
+        {"two": True, "scorer": "rescal", "regularizer": "mmd"},
+    ],
+    ids=str,
+)
+def test_a_resumed_run_equals_an_unbroken_one(graph, domains, tmp_path, at_epoch, options):
+    job = JOB | options
+    data = domains if job.pop("two", False) else graph
+    whole = kgzoo.train(data, **job)
+    for epoch in 1, len(whole.history.epochs) // 2 + 1, len(whole.history.epochs):
+        interrupted(at_epoch, epoch, data, out=tmp_path / "run", resume=True, **job)
+        assert len(kgzoo.load(tmp_path / "run").history.epochs) == epoch - 1
+    kgzoo.train(out=tmp_path / "run", resume=True, device="cpu")
+    resumed = kgzoo.load(tmp_path / "run")
+    assert same_weights(resumed, whole) and figures(resumed) == figures(whole)
+    assert not (tmp_path / "run" / "unfinished").exists()
+
+
+def test_a_killed_process_loses_nothing_and_blocks_nobody(graph, tmp_path):
+    out, job = tmp_path / "run", JOB | {"epochs": 30, "patience": 0}
+    flags = [word for key, x in job.items() for word in (f"--{key.replace('_', '-')}", str(x))]
+    command = [Path(sys.executable).with_name("kgzoo"), "train", "--data", graph, "--out", out]
+    with subprocess.Popen([*command, *flags], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any(line.startswith("Epoch 10/") for line in process.stderr)
+            process.send_signal(signal.SIGSTOP)
+            with pytest.raises(kgzoo.FolderInUse, match="another process is writing"):
+                kgzoo.train(graph, out=out, resume=True, **job)
+        finally:
+            process.kill()
+    assert (out / "unfinished").exists()
+    resumed = kgzoo.train(graph, out=out, resume=True, **job)
+    assert same_weights(resumed, kgzoo.train(graph, **job))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["graph.txt", "run"]
+
+
+@pytest.mark.parametrize("epoch", [3, 6])
+def test_a_full_disk_leaves_the_last_checkpoint(graph, tmp_path, at_epoch, monkeypatch, epoch):
+    out, before, fsync = tmp_path / "run", {}, os.fsync
+
+    def no_space(descriptor):
+        os.ftruncate(descriptor, 100)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def fill_disk(_):
+        before.update(contents(out))
+        monkeypatch.setattr(os, "fsync", no_space)
+
+    at_epoch(epoch, fill_disk)
+    with pytest.raises(kgzoo.KgzooError, match=r"No space left.*checkpoint is intact"):
+        kgzoo.train(graph, out=out, **JOB)
+    assert contents(out) == before
+    monkeypatch.setattr(os, "fsync", fsync)
+    assert same_weights(kgzoo.train(graph, out=out, resume=True, **JOB), kgzoo.train(graph, **JOB))
+
+
+def test_a_kill_between_the_last_two_renames_is_mended(graph, tmp_path, at_epoch):
+    interrupted(at_epoch, 4, graph, out=tmp_path / "run", **JOB)
+    (tmp_path / "run").rename(tmp_path / ".run.kgzoo-old")
+    resumed = kgzoo.train(out=tmp_path / "run", resume=True, device="cpu")
+    assert same_weights(resumed, kgzoo.train(graph, **JOB))
+
+
+def test_other_data_or_settings_are_refused_and_change_nothing(graph, tmp_path, at_epoch):
+    interrupted(at_epoch, 3, graph, out=(out := tmp_path / "run"), **JOB)
+    before = contents(out)
+    changed = write_splits(tmp_path, changed=random_statements(601, entities=60)) / "changed.txt"
+    for data, options, message in [
+        (changed, {"resume": True}, "changed.txt has changed since"),
+        (graph, {"resume": True, "learning_rate": 0.3}, "--learning-rate 0.2, not 0.3"),
+        (graph, {"resume": True, "epochs": 1}, "trained for 2 epochs"),
+        (graph, {}, "pass --resume, or --overwrite"),
+    ]:
+        with pytest.raises(kgzoo.KgzooError, match=message):
+            kgzoo.train(data, out=out, **options)
+    assert contents(out) == before
+    with pytest.raises(kgzoo.KgzooError, match="no training to resume"):
+        kgzoo.train(out=tmp_path / "typo", resume=True)
+
+    (config := tmp_path / "same.toml").write_text("learning-rate = 0.2\nscorer = 'hyper2'")
+    moved = graph.rename(tmp_path / "moved.tsv")
+    assert len(kgzoo.train(moved, out=out, resume=True, config=config).history.epochs) == 6
+
+
+def test_a_finished_run_resumes_only_for_more_epochs(graph, tmp_path):
+    kgzoo.train(graph, out=(out := tmp_path / "run"), **JOB | {"epochs": 4})
+    before = contents(out)
+    kgzoo.train(graph, out=out, resume=True)
+    assert contents(out) == before
+    assert same_weights(kgzoo.train(graph, out=out, resume=True, **JOB), kgzoo.train(graph, **JOB))
+
+
+def test_an_overwritten_run_lasts_until_the_new_one_ends(graph, tmp_path, at_epoch):
+    first = kgzoo.train(graph, out=(out := tmp_path / "run"), **JOB)
+    interrupted(at_epoch, 3, graph, out=out, overwrite=True, seed=1, **JOB)
+    assert same_weights(kgzoo.load(out), first)
+    kgzoo.train(out=out, resume=True, device="cpu")
+    assert same_weights(kgzoo.load(out), kgzoo.train(graph, seed=1, **JOB))
+
+
+def test_a_damaged_checkpoint_is_named(graph, tmp_path, at_epoch):
+    interrupted(at_epoch, 3, graph, out=tmp_path / "run", **JOB)
+    path = tmp_path / "run" / "unfinished" / "checkpoint.safetensors"
+    path.write_bytes(path.read_bytes()[:-9] + b"123456789")
+    with pytest.raises(kgzoo.KgzooError, match=r"damaged.*checkpoint\.safetensors has changed"):
+        kgzoo.train(out=tmp_path / "run", resume=True)
+
+
+@pytest.mark.parametrize("checkpointed", [True, False])
+def test_divergence_keeps_the_best_weights(graph, tmp_path, at_epoch, checkpointed):
+    best = kgzoo.train(graph, **JOB | {"epochs": 4})
+    at_epoch(6, lambda trainer: trainer.model.scorer.entities.weight.data.fill_(torch.nan))
+    with pytest.raises(kgzoo.Diverged, match=r"epoch 6; .*--learning-rate.*best weights") as error:
+        kgzoo.train(graph, out=tmp_path / "run", checkpoints=checkpointed, **JOB)
+    assert same_weights(error.value.run, best) and same_weights(kgzoo.load(tmp_path / "run"), best)
+
+
+def test_checkpoints_are_spaced_by_their_cost(graph, tmp_path, monkeypatch):
+    saves, clock = [], iter(range(10**6))
+    monkeypatch.setattr(checkpoints, "time", type("Clock", (), {"monotonic": clock.__next__}))
+    monkeypatch.setattr(checkpoints, "_WORK_PER_SAVE", 2)
+    write = checkpoints.Checkpoints._write
+    monkeypatch.setattr(checkpoints.Checkpoints, "_write", lambda *x: saves.append(write(*x)))
+    kgzoo.train(graph, out=tmp_path / "run", **JOB | {"epochs": 9, "patience": 0})
+    assert 1 < len(saves) < 5
