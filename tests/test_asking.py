@@ -119,8 +119,9 @@ def test_plausibility_is_the_standard_score_among_rivals(demo_run, tmp_path):
 def test_planted_errors_are_the_least_plausible_facts_of_their_own_graph(tmp_path):
     wrong = [["Student 1", "lives_in", "music"], ["Student 2", "citizen_of", "South Jadeland"]]
     data = write_splits(tmp_path, train=demo_splits()["train"] + wrong)
-    least = kgzoo.train(data, epochs=10).score(least=10)
-    assert len(least) == 10 and least.plausibility.is_monotonic_increasing
+    least = kgzoo.train(data, epochs=10).score(least=25)
+    assert set(least.split) == {"train", "valid"}
+    assert len(least) == 25 and least.plausibility.is_monotonic_increasing
     assert all(fact in least[["head", "relation", "tail"]].to_numpy().tolist() for fact in wrong)
 
 

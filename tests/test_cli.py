@@ -1,14 +1,19 @@
 """The command line and its JSON."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
 from importlib.metadata import version
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from kgzoo.data.demo import demo_splits
+from kgzoo.runs.storage import RUN_FOLDER
+from kgzoo.training.trainer import Trainer
 from kgzoo_cli.main import main
 from support import write_splits
 
@@ -92,6 +97,49 @@ def test_score_keeps_the_files_order(kgzoo, tmp_path):
     assert "field=music" in kgzoo("score RUN facts.txt").stdout
 
 
+def test_from_a_file_to_answers_and_back_with_more(kgzoo, tmp_path):
+    facts = [[h, r, t, "".join(pairs[1:])] for h, r, t, *pairs in demo_splits()["train"]]
+    table = pd.DataFrame(facts, columns=["Subject", "Predicate", "Object", "Field"])
+    table[:1000].to_excel("ours.xlsx", index=False)
+    table[1000:].to_csv("more.csv", index=False, sep=";", encoding="utf-16")
+    assert "main triples that train has" in kgzoo("data split ours.xlsx --out parts").stdout
+    assert kgzoo("data stats parts --json")["facts"] == {"train": 800, "valid": 100, "test": 100}
+    kgzoo("train --data ours.xlsx --epochs 2")
+    assert "Resuming after epoch 2" in kgzoo("train --data ours.xlsx --epochs 3 --resume").stderr
+    kgzoo("train --continue runs/ours --data more.csv --epochs 1 --out run")
+    assert kgzoo("evaluate run --json")["metrics"]["tail"]["queries"] == 63
+
+    write_splits(tmp_path, asked=[["Student 1", "born_in", "?"], ["?", "part_of", "Jadeland"]])
+    line = "predict run --questions asked.txt --top 2 --candidate music --candidate Amberland"
+    assert [row["question"] for row in kgzoo(f"{line} --json")] == [1, 1, 2, 2]
+    kgzoo(f"{line} --probabilities --out answers.csv")
+    assert pd.read_csv("answers.csv").probability.between(0, 1).all()
+    line = "predict run --head 'Student 1' --relation born_in --include-known --top 999"
+    assert None in [row["probability"] for row in kgzoo(f"{line} --probabilities --json")]
+    assert "plausibility" in kgzoo("score run --least 3").stdout
+    assert len(kgzoo("neighbors run music --top 3 --json")) == 3
+    kgzoo("export run --out vectors.parquet")
+    kgzoo("report run --out page.html --slots tail")
+    assert len(pd.read_parquet("vectors.parquet")) == 309
+    assert "ours.xlsx + more.csv" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_ctrl_c_tells_how_to_go_on(kgzoo, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "step", interrupt)
+        advice = kgzoo("train --epochs 1", status=1).stderr
+    assert "head_tail" in kgzoo(re.search("checkpoint: kgzoo (.*)", advice)[1]).stdout
+
+
+def test_trainings_that_begin_together_get_a_folder_each(kgzoo, tmp_path):
+    with RUN_FOLDER.claim(tmp_path / "runs" / "demo"):
+        (tmp_path / "runs" / "demo").rmdir()  # as it is just after the other has locked it
+        assert "runs/demo-2" in kgzoo("train --epochs 0").stdout
+
+
 def test_a_run_on_tuples_reads_later_files_as_tuples(kgzoo, tmp_path):
     write_splits(tmp_path, facts=[["r", "a", "b", "c"], ["r", "b", "a"]])
     kgzoo("train --data facts.txt --format tuples --out run --epochs 1")
@@ -152,6 +200,13 @@ def test_quick_commands_import_nothing_heavy(line):
             "unknown role 'feld'",
         ),
         ("predict RUN --head Amberland --relation part_of --top 0", "--top must be at least 1"),
+        ("predict RUN --questions bad.txt --head Amberland", "either --questions, or"),
+        ("neighbours RUN Musik", "did you mean 'music'"),
+        ("score RUN --least 0", "--least must be at least 1"),
+        ("export RUN --out bad.txt", "must end in .npz"),
+        ("report RUN --out nowhere/page.pdf", "must end in .html"),
+        ("data split strange.txt --out parts", "train on the file as it is"),
+        ("train --continue RUN", "--continue takes more facts as --data"),
         ("score RUN strange.txt", "strange.txt: unknown entity 'Atlantis'"),
     ],
 )

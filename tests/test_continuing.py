@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import kgzoo
-from support import canonical, facts_of, frame, random_statements, weights, write_splits
+from kgzoo.runs.tensor_file import read_state
+from support import CPU, canonical, facts_of, frame, random_statements, weights, write_splits
 
 OLD = random_statements(700, entities=60)
 MORE = [["new0", "fresh", "n1", "why", "new1"], *random_statements(500, 1, 70, 5)]
@@ -37,9 +38,23 @@ def test_continuing_keeps_old_rows_scores_settings_and_splits(files, name):
 
 def test_a_continued_run_learns_the_new_facts_and_can_replace_the_old(files, tmp_path):
     kgzoo.load(files / "run").save(out := tmp_path / "run")
-    kgzoo.train(files / "more.txt", continue_from=out, out=out, overwrite=True, epochs=30)
+    kgzoo.train(files / "more.txt", continue_from=out, out=out, overwrite=True, epochs=15)
     answers = kgzoo.load(out).predict("new0", "fresh", "?", {"why": "new1"}, include_known=True)
     assert answers.label[0] == "n1"
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "adam", "radam"])
+def test_the_optimizer_goes_on_where_it_was(files, tmp_path, optimizer):
+    options = {"epochs": 1, "dim": 4, "optimizer": optimizer}
+    old = kgzoo.train(files / "old.txt", out=tmp_path / "old", **options)
+    new = kgzoo.train(files / "more.txt", out=tmp_path / "new", continue_from=old.path, epochs=0)
+    before, after = (
+        read_state(run.path / "checkpoint.safetensors", CPU)["optimizer of stretches.weight"]
+        for run in (old, new)
+    )
+    # There were 3 relations and are 6, each followed by their reciprocals.
+    assert before["squares"].all() and not after["squares"][[3, 4, 5, 9, 10, 11]].any()
+    assert after["squares"][[0, 1, 2, 6, 7, 8]].equal(before["squares"])
 
 
 def test_starting_from_a_run_matches_labels_and_tests_nothing_it_learned(files):
@@ -97,6 +112,7 @@ def test_vectors_from_elsewhere_start_the_entities_that_they_name(tmp_path, opti
         ("a,.1,.2\na,.1,.3\n", {}, "'a' is there twice"),
         ("a,.1,.2\nb,.1\n", {}, "'b' lacks a number"),
         ("a,.1,.2\nb,.1,x\n", {}, "expected labels, each with its numbers"),
+        ("a,\u22120.1,.2\n", {}, "expected labels, each with its numbers"),
         ("a .1 .2\n", {}, "between tabs or commas"),
         ("", {}, "expected labels"),
         ("a,.1,.2\n", {"scorer": "profile"}, "computes its entities' vectors"),

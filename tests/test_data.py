@@ -37,14 +37,17 @@ def test_splits_share_one_vocabulary(tmp_path):
     dataset = kgzoo.load_data(
         write_splits(tmp_path, test=[list("cra")], Dev=[list("bsa")], train=[list("arbxd")])
     )
-    assert dataset.stats().items() >= {
-        "entities": 4,
-        "relations": 3,
-        "main_relations": 2,
-        "roles": 1,
-        "facts": {"train": 1, "valid": 1, "test": 1},
-        "arities": {"train": {"3": 1}, "valid": {"2": 1}, "test": {"2": 1}},
-    }.items()
+    assert (
+        dataset.stats().items()
+        >= {
+            "entities": 4,
+            "relations": 3,
+            "main_relations": 2,
+            "roles": 1,
+            "facts": {"train": 1, "valid": 1, "test": 1},
+            "arities": {"train": {"3": 1}, "valid": {"2": 1}, "test": {"2": 1}},
+        }.items()
+    )
     assert dataset.splits["test"].triples[0, 2] == dataset.splits["train"].triples[0, 0]
 
 

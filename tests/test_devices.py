@@ -98,3 +98,19 @@ def test_a_cuda_run_on_two_domains_answers_alike_on_the_cpu(domains, options, tm
         lambda run: run.matches().share,
     ):
         assert_close(*(figures(run).to_numpy() for run in runs), atol=0.02, rtol=0.02)
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_cuda_resumes_continues_and_answers_as_the_cpu_does(tmp_path):
+    kgzoo.train(epochs=2, device="cuda", out=(out := tmp_path / "run"))
+    runs = kgzoo.train(epochs=4, out=out, resume=True), kgzoo.load(out, device="cpu")
+    for figures in (
+        lambda run: run.neighbours("music").distance,
+        lambda run: run.score(least=5, probabilities=True).plausibility,
+        lambda run: run.predict("Student 1", "lives_in", probabilities=True).probability,
+        lambda run: run.vectors("relations"),
+    ):
+        assert_close(*(figures(run).to_numpy() for run in runs), atol=0.02, rtol=0.02)
+    more = runs[0].score()[["head", "relation", "tail"]].assign(relation="new")
+    assert kgzoo.train(more, continue_from=out, epochs=1).model.device.type == "cuda"

@@ -172,6 +172,7 @@ def test_tuples_and_the_serial_numbers_of_jf17k(read):
         ("head,relation,tail,year\nA, Jr,b,c,1\n", r"line 2: 5 cells, but the header has 4"),
         ("head,relation,tail,role,value\na,b,c,,1\n", r"line 2: only one of 'role' and 'value'"),
         ("a,b,c\nhead,relation,tail\nd,e,f\n", r"line 1: a title or a fact"),
+        ("person,relation,object\na,b,c\n", r"line 1: .* looks like a header"),
         ("relation,e1,e2,e3\nr,a,b,c\n", r"column 'e3'.*--format tuples"),
         (b"a,b,c\nd,e,\xe9\n", r"line 2: not utf-8"),
         ("a,b,c\nd,e,f\0\n", r"line 2: a NUL"),

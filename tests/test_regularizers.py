@@ -153,3 +153,18 @@ def test_training_can_start_from_a_run(domains, domains_run):
         kgzoo.train(domains, start_from=domains_run.path, dim=3)
     with pytest.raises(kgzoo.KgzooError, match="shares no entity or relation"):
         kgzoo.train(start_from=domains_run.path)
+
+
+def test_what_wd_keeps_for_its_backward_pass_does_not_grow_with_iterations(domains):
+    run, kept, errors = kgzoo.train(domains, scorer="rescal", epochs=0), [], []
+    for tolerance in 0.5, 1e-4:
+        values = run.settings.values | {"regularizer": "wd", "marginal_error": tolerance}
+        wd = resolve(values).create("regularizer", run.model.scorer.entities, run.dataset)
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda tensor, sizes=sizes: sizes.append(tensor.numel()), lambda _: None
+        ):
+            wd.penalty(torch.arange(run.model.sizes.entities))
+        kept.append(sum(sizes))
+        errors.append(wd.end_epoch()["marginal_error"])
+    assert errors[1] < errors[0] / 10 and kept[0] == kept[1] > 0

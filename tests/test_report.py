@@ -81,16 +81,18 @@ def test_the_page_has_the_runs_figures_and_a_disk_that_can_be_searched(show, dem
 
     picture = json.loads(texts(page, "#entities")[0])
     radii = np.linalg.norm(demo_run.vectors().loc[picture["labels"]], axis=1)
-    assert np.allclose(np.hypot(picture["x"], picture["y"]), radii, atol=1e-4)
+    assert np.allclose(np.hypot(*picture["views"]["disk"]), radii, atol=1e-4)
 
     mark = [0xD8, 0x1B, 0x60]
     assert not page.execute_async_script(PIXELS_OF_COLOUR, mark)
     page.find_element(By.ID, "search").send_keys("COBALTIA")
     assert texts(page, "#matches li")[0].startswith("Cobaltia (")
     assert page.execute_async_script(PIXELS_OF_COLOUR, mark)
-    page.find_element(By.CSS_SELECTOR, "#matches button").click()
-    webdriver.ActionChains(page).move_to_element(page.find_element(By.ID, "plane")).perform()
-    assert texts(page, "#tip")[0].startswith("Cobaltia (")
+    for view in page.find_elements(By.NAME, "view"):
+        view.click()
+        page.find_element(By.CSS_SELECTOR, "#matches button").click()
+        webdriver.ActionChains(page).move_to_element(page.find_element(By.ID, "plane")).perform()
+        assert texts(page, "#tip")[0].startswith("Cobaltia (")
 
 
 def test_two_domains_have_their_colours_and_the_control(show, domains_run):

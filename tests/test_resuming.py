@@ -76,6 +76,22 @@ def test_a_resumed_run_equals_an_unbroken_one(graph, domains, tmp_path, at_epoch
     assert not (tmp_path / "run" / "unfinished").exists()
 
 
+def test_a_resumed_training_compiles_for_the_same_shapes(graph, tmp_path, at_epoch, monkeypatch):
+    shapes = []
+
+    def spare_the_compiler(traced, **_):
+        inputs = traced.graph.find_nodes(op="placeholder")
+        shapes.append([node.meta["val"].shape for node in inputs])
+        return traced
+
+    monkeypatch.setattr(torch, "compile", spare_the_compiler)
+    job = JOB | {"recipe": "hyper2-paper", "negatives": 5, "compile": "always", "batch_size": 128}
+    whole = kgzoo.train(graph, **job)
+    interrupted(at_epoch, 5, graph, out=tmp_path / "run", **job)
+    assert same_weights(kgzoo.train(out=tmp_path / "run", resume=True, device="cpu"), whole)
+    assert shapes == [shapes[0]] * 3
+
+
 def test_a_killed_process_loses_nothing_and_blocks_nobody(graph, tmp_path):
     out, job = tmp_path / "run", JOB | {"epochs": 30, "patience": 0}
     flags = [word for key, x in job.items() for word in (f"--{key.replace('_', '-')}", str(x))]

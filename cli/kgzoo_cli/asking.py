@@ -106,8 +106,8 @@ def score(
     if options["probabilities"]:
         _explain("that the fact is true, among as many true facts as randomly altered ones")
     if not as_json and out is None:
-        figures = [name for name in ("score", "plausibility", "probability") if name in scored]
-        scored = scored[[*figures, *_SLOTS, "qualifiers"]]
+        shown = "score", "plausibility", "probability", "split", *_SLOTS, "qualifiers"
+        scored = scored[[name for name in shown if name in scored]]
     _deliver(scored, out, overwrite, as_json)
 
 

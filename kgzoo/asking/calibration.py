@@ -1,4 +1,4 @@
-"""Probabilities from scores, by logistic regression on the validation facts."""
+"""Probabilities from scores, by isotonic regression on the validation facts."""
 
 from functools import cached_property
 from typing import Any
@@ -39,12 +39,14 @@ class Calibration:
         if slot not in self._by_slot:
             self._by_slot[slot] = self._fit_answers(slot)
         values = odds.cpu().numpy()
-        chances = self._by_slot[slot].predict_proba(np.nan_to_num(values, neginf=0)[:, None])
-        return np.where(np.isfinite(values), chances[:, 1], np.nan)
+        if not len(values):
+            return values
+        chances = self._by_slot[slot].predict(np.nan_to_num(values, neginf=0))
+        return np.where(np.isfinite(values), chances, np.nan)
 
     def of_facts(self, plausibilities: Tensor) -> np.ndarray:
         """The chance that a fact is true, among as many true facts as altered ones."""
-        return np.asarray(self._facts_fit.predict_proba(plausibilities.cpu()[:, None])[:, 1])
+        return np.asarray(self._facts_fit.predict(plausibilities.numpy()))
 
     @torch.inference_mode()
     def _fit_answers(self, slot: str) -> Any:
@@ -97,11 +99,13 @@ def _examples(odds: Tensor, answers: Tensor, generator: torch.Generator) -> list
 
 
 def _fit(parts: list[Examples]) -> Any:
-    from sklearn.linear_model import LogisticRegression  # slow to import
+    from sklearn.isotonic import IsotonicRegression  # slow to import
 
-    finite = [values[values.isfinite()].double() for values, _, _ in parts]
-    counts = list(map(len, finite))
+    parts = [(own[own.isfinite()].double(), kind, weight) for own, kind, weight in parts]
+    lowest, highest = torch.cat([part[0] for part in parts]).aminmax()
+    # Half an exception at either end, since so few facts cannot show that anything is certain.
+    parts += [(lowest[None], 1, 0.5), (highest[None], 0, 0.5)]
+    counts = [len(part[0]) for part in parts]
     classes, weights = (np.repeat([part[field] for part in parts], counts) for field in (1, 2))
-    if classes.all():
-        raise KgzooError("probabilities need wrong answers too, but every candidate is a known one")
-    return LogisticRegression(tol=1e-8).fit(torch.cat(finite)[:, None].numpy(), classes, weights)
+    values = torch.cat([part[0] for part in parts])
+    return IsotonicRegression(out_of_bounds="clip").fit(values.numpy(), classes, weights)

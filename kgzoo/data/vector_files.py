@@ -38,7 +38,7 @@ def read_vectors(source: str | PathLike[str] | pd.DataFrame) -> pd.DataFrame:
     name = "the DataFrame of vectors" if isinstance(source, pd.DataFrame) else str(source)
     try:
         table = source if isinstance(source, pd.DataFrame) else _read(Path(source))
-        if len(table.columns) and not pd.api.types.is_numeric_dtype(table.iloc[:, 0]):
+        if isinstance(table.index, pd.RangeIndex) and _begins_with_labels(table):
             table = table.set_index(table.columns[0])
         labels = pd.Index([str(label).strip() for label in table.index])
         vectors = pd.DataFrame(table.to_numpy(np.float64), labels)
@@ -53,6 +53,10 @@ def read_vectors(source: str | PathLike[str] | pd.DataFrame) -> pd.DataFrame:
         if rows.any():
             raise KgzooError(f"{name}: {labels[int(rows.argmax())]!r} {cause}")
     return vectors
+
+
+def _begins_with_labels(table: pd.DataFrame) -> bool:
+    return bool(table.size) and not pd.api.types.is_float_dtype(table.iloc[:, 0])
 
 
 def _read(path: Path) -> pd.DataFrame:

@@ -9,58 +9,54 @@ from torch import Tensor
 
 from kgzoo.data.vocabulary import Labels, Vocabulary
 from kgzoo.errors import KgzooError
-from kgzoo.model.axes import Axis, label_axes
+from kgzoo.model.axes import label_axes
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-@torch.no_grad()
-def carry_over(
-    weights: Mapping[str, Tensor],
-    old: Vocabulary,
-    new: Vocabulary,
-    settings: Settings,
-    model: Model,
-) -> None:
-    """Copies `weights`. Labels that only the `new` vocabulary has keep the model's own."""
-    places = {sort: vars(new)[sort].find_all(names) for sort, names in old.names().items()}
-    entities, relations = (int((places[sort] >= 0).sum()) for sort in ("entities", "relations"))
-    if not entities and not relations:
-        raise KgzooError("the run to start from shares no entity or relation with this data")
-    own = model.scorer.state_dict()
-    axes = {} if old.names() == new.names() else label_axes(settings)
-    for name in sorted(own.keys() | weights.keys()):
-        if name not in own or name not in weights:
-            raise _mismatch(name)
-        if not copy_by_label(weights[name], own[name], axes.get(name, {}), places):
-            raise _mismatch(name)
-    log.info(f"{entities:,} entities and {relations:,} relations start from the earlier weights.")
-    model.refresh()
+class Transfer:
+    """From one vocabulary to another. Labels that only the new one has keep their own values."""
 
+    def __init__(self, old: Vocabulary, new: Vocabulary, settings: Settings) -> None:
+        self._places = {sort: vars(new)[sort].find_all(own) for sort, own in old.names().items()}
+        self._axes = {} if old.names() == new.names() else label_axes(settings)
 
-def copy_by_label(
-    source: Tensor, target: Tensor, axes: Mapping[int, Axis], places: Mapping[str, Tensor]
-) -> bool:
-    """Whether the shapes allowed it. `places` has each old id's new one, or -1, for each sort."""
-    if source.dim() != target.dim():
-        return False
-    picks = []
-    for axis, (before, now) in enumerate(zip(source.shape, target.shape, strict=True)):
-        pick = torch.arange(now)
-        if axis in axes:
-            ids, blocks = places[axes[axis].sort], axes[axis].blocks
-            if before != blocks * len(ids):
-                return False
-            kept = (ids >= 0).repeat(blocks).nonzero()[:, 0]
-            source = source.index_select(axis, kept)
-            pick = (ids + torch.arange(blocks)[:, None] * (now // blocks)).flatten()[kept]
-        elif before != now:
+    @torch.no_grad()
+    def set_weights(self, weights: Mapping[str, Tensor], model: Model) -> None:
+        shared = [int((self._places[sort] >= 0).sum()) for sort in ("entities", "relations")]
+        if not any(shared):
+            raise KgzooError("the earlier run shares no entity or relation with this data")
+        own = model.scorer.state_dict()
+        for name in sorted(own.keys() | weights.keys()):
+            if not (name in own and name in weights and self.copy(name, weights[name], own[name])):
+                raise KgzooError(
+                    f"the earlier run has other weights ({name}); "
+                    "use its --scorer, --dim and --reciprocal"
+                )
+        log.info("{:,} entities and {:,} relations start from the earlier run.".format(*shared))
+        model.refresh()
+
+    def copy(self, name: str, source: Tensor, target: Tensor) -> bool:
+        """Copies a tensor that is laid out as the weight `name` is, if the shapes allow it."""
+        if source.dim() != target.dim():
             return False
-        picks.append(pick.view(-1, *[1] * (target.dim() - axis - 1)).to(target.device))
-    target[tuple(picks)] = source.to(target)
-    return True
+        picks = []
+        for number, (before, now) in enumerate(zip(source.shape, target.shape, strict=True)):
+            pick = torch.arange(now)
+            if axis := self._axes.get(name, {}).get(number):
+                ids, blocks = self._places[axis.sort], axis.blocks
+                if before != blocks * len(ids):
+                    return False
+                kept = (ids >= 0).repeat(blocks).nonzero()[:, 0]
+                source = source.index_select(number, kept)
+                pick = (ids + torch.arange(blocks)[:, None] * (now // blocks)).flatten()[kept]
+            elif before != now:
+                return False
+            picks.append(pick.view(-1, *[1] * (target.dim() - number - 1)).to(target.device))
+        target[tuple(picks)] = source.to(target)
+        return True
 
 
 @torch.no_grad()
@@ -88,9 +84,3 @@ def set_entities(labels: Labels, vectors: pd.DataFrame, are_points: bool, model:
     table.weight[ids[ids >= 0]] = rows.view(-1, *table.weight.shape[1:]).to(table.weight)
     log.info(f"{len(rows):,} of {len(labels):,} entities start from the given vectors.")
     model.refresh()
-
-
-def _mismatch(name: str) -> KgzooError:
-    return KgzooError(
-        f"the earlier run has other weights ({name}); use its --scorer, --dim and --reciprocal"
-    )

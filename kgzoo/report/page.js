@@ -1,6 +1,6 @@
 "use strict";
 // Labels are only ever given to textContent and fillText, so none is read as markup.
-const { disk, labels, x, y, degrees, domains } = JSON.parse(byId("entities").textContent);
+const { views, labels, degrees, domains } = JSON.parse(byId("entities").textContent);
 const canvas = byId("plane");
 const pen = canvas.getContext("2d");
 const LISTED = 12;
@@ -14,7 +14,7 @@ const kinds = labels.map((_, i) => kindOf(i));
 const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 const folded = labels.map(fold);
 
-let view, matches = [], isQueued = false;
+let x, y, isDisk, view, matches = [], isQueued = false;
 
 function byId(id) {
   return document.getElementById(id);
@@ -47,7 +47,7 @@ function draw() {
   const size = canvas.clientWidth, place = projector();
   canvas.width = canvas.height = size * devicePixelRatio;
   pen.scale(devicePixelRatio, devicePixelRatio);
-  if (disk) {
+  if (isDisk) {
     circle(place(0, 0), pixelsPerUnit());
     pen.fillStyle = "#f7f9fb";
     pen.strokeStyle = "#8793a1";
@@ -90,6 +90,12 @@ function show(changes) {
   view = { ...view, ...changes };
   if (!isQueued) requestAnimationFrame(draw);
   isQueued = true;
+}
+
+function choose(name) {
+  [x, y] = views[name];
+  isDisk = name === "disk";
+  show({ x: 0, y: 0, zoom: 1 });
 }
 
 function zoom(factor, { offsetX = canvas.clientWidth / 2, offsetY = canvas.clientWidth / 2 } = {}) {
@@ -165,5 +171,5 @@ canvas.onpointermove = (event) => {
 };
 canvas.onpointerleave = () => (byId("tip").hidden = true);
 window.onresize = () => show({});
-view = { x: 0, y: 0, zoom: 1 };
-draw();
+for (const radio of document.getElementsByName("view")) radio.onchange = () => choose(radio.value);
+choose(views.disk ? "disk" : "plane");

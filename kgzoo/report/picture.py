@@ -24,21 +24,16 @@ def entity_picture(model: Model, dataset: Dataset) -> dict[str, Any]:
     )
     degrees, ids = degrees[:MOST_DRAWN], ids[:MOST_DRAWN]
     rows = require_finite(entity_rows(model, ids.to(model.device), tangent=False)).cpu()
-    manifold = model.scorer.entities.manifold
-    if is_disk := isinstance(manifold, geoopt.PoincareBall):
-        # A projection would pull every point towards the centre. So only its angle is used.
+    manifold, plane = model.scorer.entities.manifold, _principal_plane(rows)
+    views = {"plane": plane / plane.abs().max().clamp(min=1e-12)}
+    if isinstance(manifold, geoopt.PoincareBall):
+        # A projection pulls every point towards the centre. So only its angle is used here.
         radii = rows.norm(dim=1, keepdim=True) * math.sqrt(float(manifold.c))
-        places = radii * normalize(_principal_plane(normalize(rows)))
-    else:
-        places = _principal_plane(rows)
-        places /= places.abs().max().clamp(min=1e-12)
-    x, y = places.round(decimals=5).T.tolist()
+        views = {"disk": radii * normalize(plane), **views}
     names = dataset.vocabulary.entities.names
     return {
-        "disk": is_disk,
+        "views": {name: places.round(decimals=5).T.tolist() for name, places in views.items()},
         "labels": [names[index] for index in ids.tolist()],
-        "x": x,
-        "y": y,
         "degrees": degrees.tolist(),
         "domains": dataset.domains.membership[ids].tolist() if dataset.domains else None,
     }

@@ -11,7 +11,7 @@ import pandas as pd
 
 from kgzoo.asking.calibration import Calibration
 from kgzoo.asking.candidates import CandidateList, candidate_labels
-from kgzoo.asking.fact_scores import score_facts
+from kgzoo.asking.fact_scores import score_facts, score_own_facts
 from kgzoo.asking.links import likeliest_links
 from kgzoo.asking.matches import likeliest_matches
 from kgzoo.asking.prediction import Wishes, answer_table, predict
@@ -197,12 +197,11 @@ class Run:
         `score` when heads are asked through reciprocal relations.
         """
         least = Option("least", int, default=None, at_least=1).check(least)
-        vocabulary, reading = self.dataset.vocabulary, self._reading(reader_options)
-        if facts is None:
-            table = self.dataset.facts(*self.dataset.splits).distinct()
-        else:
-            table = reading.facts(facts, vocabulary)
         calibration = self._calibration if probabilities else None
+        if facts is None:
+            return score_own_facts(self.model, self.dataset, least, calibration)
+        vocabulary = self.dataset.vocabulary
+        table = self._reading(reader_options).facts(facts, vocabulary)
         return score_facts(self.model, vocabulary, table, least, calibration)
 
     def vectors(self, what: str = "entities", *, tangent: bool = False) -> pd.DataFrame:

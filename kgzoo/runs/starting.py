@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
+from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
@@ -20,13 +22,15 @@ from kgzoo.data.vector_files import read_vectors
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
-from kgzoo.model.transfer import carry_over, set_entities
+from kgzoo.model.transfer import Transfer, set_entities
 from kgzoo.registry.core_options import TrainOptions
 from kgzoo.registry.discovery import components
 from kgzoo.registry.settings import Settings, resolve
 from kgzoo.runs.run import Run, load
+from kgzoo.runs.storage import CHECKPOINT, damage_explained, run_folder
+from kgzoo.runs.tensor_file import read_state
 from kgzoo.training.budget import plan_budget
-from kgzoo.training.trainer import Trainer
+from kgzoo.training.trainer import OPTIMIZER_OF, Trainer
 
 log = logging.getLogger(__name__)
 
@@ -62,14 +66,18 @@ def new_start(data: Source | None, given: dict[str, Any]) -> Start:
 def continued_start(path: str | PathLike[str], data: Source | None, given: dict[str, Any]) -> Start:
     if data is None or "start_from" in given:
         raise KgzooError("--continue takes more facts as --data, and no --start-from")
-    earlier = load(path, device="cpu")
+    folder = run_folder(Path(path))
+    earlier = load(folder, device="cpu")
     settings = resolve(with_own_options(data, given), earlier=_own_choices(earlier))
     # The earlier format is only the usual one, as it is for any file that a run is given.
     usual = None if "format" in given else earlier.settings.values.get("format")
     more = read_dataset(data, settings, usual)
     _check_qualifiers(settings, more)
     dataset = replace(grow(earlier.dataset, more, settings.train.seed), origin=more.fingerprint)
-    return _from_run(earlier, settings, dataset)
+    checkpoint = folder / CHECKPOINT
+    keeps_pace = settings.values["optimizer"] == earlier.settings.values["optimizer"]
+    pace = checkpoint if keeps_pace and checkpoint.exists() else None
+    return _from_run(earlier, settings, dataset, pace)
 
 
 def _own_choices(run: Run) -> dict[str, Any]:
@@ -83,10 +91,25 @@ def _own_choices(run: Run) -> dict[str, Any]:
     return values
 
 
-def _from_run(earlier: Run, settings: Settings, dataset: Dataset) -> Start:
-    weights, words = earlier.model.scorer.state_dict(), earlier.dataset.vocabulary
-    copy = partial(carry_over, weights, words, dataset.vocabulary, settings)
-    return _planned(settings, dataset, copy)
+def _from_run(
+    earlier: Run, settings: Settings, dataset: Dataset, pace: Path | None = None
+) -> Start:
+    """`pace` is the checkpoint to take the optimiser's state from."""
+    transfer = Transfer(earlier.dataset.vocabulary, dataset.vocabulary, settings)
+    weights = earlier.model.scorer.state_dict()
+    start = _planned(settings, dataset, partial(transfer.set_weights, weights))
+    return replace(start, restore=partial(_set_optimizers, pace, transfer)) if pace else start
+
+
+def _set_optimizers(checkpoint: Path, transfer: Transfer, trainer: Trainer) -> None:
+    """A new optimiser's first steps are so long that they would undo much of what was learned."""
+    with damage_explained(checkpoint.parent):
+        state = read_state(checkpoint, torch.device("cpu"))
+        for name, optimizer in trainer.updater.optimizers.items():
+            saved = state[OPTIMIZER_OF + name]
+            for key, own in optimizer.state_dict().items():
+                if isinstance(own, Tensor) and key in saved:
+                    transfer.copy(name, saved[key], own)
 
 
 def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None = None) -> Dataset:

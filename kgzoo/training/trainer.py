@@ -28,6 +28,8 @@ from kgzoo.training.updates import Updater
 
 log = logging.getLogger(__name__)
 
+OPTIMIZER_OF = "optimizer of "  # then a parameter's name, as a key of the state
+
 _SNAPSHOTS_PER_EPOCH = 16
 
 
@@ -117,7 +119,7 @@ class Trainer:
             "validator": self.validator,
             "regularizer": self.regularizer,
             **self.objective.parts,
-            **{f"optimizer {index}": each for index, each in enumerate(self.updater.optimizers)},
+            **{OPTIMIZER_OF + name: each for name, each in self.updater.optimizers.items()},
         }
         return {name: part for name, part in parts.items() if part is not None}
 

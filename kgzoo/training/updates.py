@@ -17,17 +17,19 @@ class Updater:
 
     def __init__(self, scorer: nn.Module, settings: Settings) -> None:
         self._l2 = settings.train.l2
-        self.optimizers: list[Optimizer] = []
+        self.optimizers: dict[str, Optimizer] = {}
+        names = {parameter: name for name, parameter in scorer.named_parameters()}
         for parameter, table in learned_parameters(scorer):
             parameter.data = parameter.data.contiguous()  # so that the matrix is a view of it
             matrix = as_matrix(parameter.detach())
-            self.optimizers.append(settings.create("optimizer", matrix, table and table.manifold))
-        dense = [each.weight for each in self.optimizers if each.moves_all_rows]
+            manifold = table and table.manifold
+            self.optimizers[names[parameter]] = settings.create("optimizer", matrix, manifold)
+        dense = [each.weight for each in self.optimizers.values() if each.moves_all_rows]
         self._whole = {weight: torch.empty_like(weight) for weight in dense}
 
     @torch.no_grad()
     def apply(self, gradients: Sequence[Gradients]) -> None:
-        for index, optimizer in enumerate(self.optimizers):
+        for index, optimizer in enumerate(self.optimizers.values()):
             if parts := [part for _, found in gradients for part in found.get(index, ())]:
                 ids, mentions = zip(*parts, strict=True)
                 start = self._all_rows if optimizer.moves_all_rows else self._touched_rows

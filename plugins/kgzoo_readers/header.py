@@ -33,6 +33,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def slots_named(names: Sequence[str]) -> int:
+    """How many of head, relation and tail have a column with a name that is clearly one."""
+    keys = {key for key in map(plain, names) if len(key) >= _SHORT}
+    return sum(not keys.isdisjoint(wanted) for wanted in _MAIN)
+
+
 @dataclass(frozen=True)
 class Header:
     names: Sequence[str]

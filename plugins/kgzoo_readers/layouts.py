@@ -1,5 +1,6 @@
 """What the cells of a row mean."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -9,6 +10,8 @@ import numpy as np
 from kgzoo import MAX_QUALIFIERS, KgzooError, Rows
 from kgzoo_readers.grid import Grid
 from kgzoo_readers.header import SLOTS, Header, plain
+
+log = logging.getLogger("kgzoo.readers")
 
 _ROLE = re.compile(r"(qualifier|qual|q)?\d*(role|key|relation|property|r|k)?\d*")
 _VALUE = re.compile(r"(qualifier|qual|q)?\d*(value|val|entity|node|arg|e|v|a)?\d*")
@@ -61,6 +64,8 @@ def _by_names(grid: Grid, header: Header) -> Grid:
             roles[column] = _role(names[column]) if grid.names is None else names[column]
     if grid.names is None:
         _refuse_misfits(grid, header, roles)
+    if roles:
+        log.info("%s: the roles from columns are %s.", grid.source, ", ".join(roles.values()))
     grid.refuse(
         cells.rows_with((cells.places >= width) & ((cells.codes == 0) | bool(roles))),
         lambda row: f"{len(row)} cells, but the header has {width}; does a label need quotes?",

@@ -1,16 +1,19 @@
 """Catches files that parse as statements without a header, but were meant otherwise."""
 
+import logging
 import re
 
 import numpy as np
 
 from kgzoo import KgzooError
 from kgzoo_readers.grid import Grid
-from kgzoo_readers.header import NAME_THE_COLUMNS
+from kgzoo_readers.header import NAME_THE_COLUMNS, slots_named
+
+log = logging.getLogger("kgzoo.readers")
 
 _OR_INSIST = "if it is read right, pass --format statements"
 _COLUMN_NAME = re.compile(r"[^\W\d][\w ()-]*")
-# With fewer rows, or more that stand alone, a row that stands alone is no surprise.
+# Among fewer rows, one that stands out may well be a fact.
 _FEWEST_ROWS = 20
 # Ratios of distinct labels in the second column to those in the first that no graph has.
 _MANY_RELATIONS, _MANY_PER_HEAD = 200, 10
@@ -19,12 +22,16 @@ _MANY_RELATIONS, _MANY_PER_HEAD = 200, 10
 def refuse_unknown_header(grid: Grid) -> None:
     """A first row of names that no other row uses, where every other relation recurs."""
     cells = grid.cells
-    if len(cells) < _FEWEST_ROWS or not all(map(_COLUMN_NAME.fullmatch, cells.row(0))):
+    if len(cells) < 2 or len(names := cells.row(0)) < 3:
         return
     lone = np.bincount(cells.codes)[cells.codes] == 1
-    if lone[: cells.lengths[0]].all() and lone[cells.starts + 1].sum() == 1:
-        cause = f"{cells.row(0)} looks like a header; {NAME_THE_COLUMNS}; {_OR_INSIST}"
-        raise grid.error(0, cause)
+    if not lone[: len(names)].all() or not all(map(_COLUMN_NAME.fullmatch, names)):
+        return
+    stands_out = lone[cells.starts[cells.lengths > 1] + 1].sum() == 1
+    if slots_named(names) == 2 or (stands_out and len(cells) >= _FEWEST_ROWS):
+        raise grid.error(0, f"{names} looks like a header; {NAME_THE_COLUMNS}; {_OR_INSIST}")
+    if stands_out:
+        log.warning("%s is read as a fact. If it is a header, %s.", grid.place(0), NAME_THE_COLUMNS)
 
 
 def refuse_tuples(grid: Grid) -> None:

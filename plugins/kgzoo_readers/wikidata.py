@@ -23,7 +23,11 @@ def statements(record: dict[str, Any], skipped: Counter[str]) -> Iterator[Statem
                     skipped["deprecated statements"] += 1
                 elif main := _pair(claim["mainsnak"], skipped):
                     pairs = (_pair(snak, skipped) for snak in _listed(claim.get("qualifiers")))
-                    yield [entity["id"], *main, *(label for pair in pairs for label in pair)]
+                    yield [
+                        entity["id"].strip(),
+                        *main,
+                        *(label for pair in pairs for label in pair),
+                    ]
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"not a Wikidata entity: {type(error).__name__}: {error}") from None
 
@@ -34,10 +38,11 @@ def _listed(by_property: Any) -> list[Any]:
 
 
 def _pair(snak: dict[str, Any], skipped: Counter[str]) -> tuple[str, ...]:
-    if snak["snaktype"] != "value":
+    if "datavalue" not in snak:
         skipped["unknown or absent values"] += 1
         return ()
-    return str(snak["property"]), _label(snak["datavalue"]["type"], snak["datavalue"]["value"])
+    datavalue = snak["datavalue"]
+    return snak["property"].strip(), _label(datavalue["type"].strip(), datavalue["value"]).strip()
 
 
 def _label(kind: str, value: Any) -> str:
@@ -54,7 +59,9 @@ def _label(kind: str, value: Any) -> str:
             return _quoted(value["amount"] if unit == "1" else f"{value['amount']} {unit}")
         case "globecoordinate":
             return _quoted(f"{value['latitude']},{value['longitude']}")
-    return _quoted(value if isinstance(value, str) else json.dumps(value, sort_keys=True))
+        case "string":
+            return _quoted(value)
+    raise ValueError(f"unknown type of Wikidata value, {kind!r}")
 
 
 def _quoted(text: str) -> str:
