@@ -38,7 +38,9 @@ def test_continuing_keeps_old_rows_scores_settings_and_splits(files, name):
 
 def test_a_continued_run_learns_the_new_facts_and_can_replace_the_old(files, tmp_path):
     kgzoo.load(files / "run").save(out := tmp_path / "run")
-    kgzoo.train(files / "more.txt", continue_from=out, out=out, overwrite=True, epochs=15)
+    kgzoo.train(
+        files / "more.txt", continue_from=out, out=out, overwrite=True, epochs=15, validate_every=15
+    )
     answers = kgzoo.load(out).predict("new0", "fresh", "?", {"why": "new1"}, include_known=True)
     assert answers.label[0] == "n1"
 

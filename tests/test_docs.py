@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from kgzoo.data.demo import demo_splits
 from kgzoo.registry.settings import resolve
 from kgzoo_cli.main import main
-from support import typed_graph
+from support import typed_graph, write_splits
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -20,7 +21,7 @@ def blocks(page, language):
 
 def run_example(line, paths):
     result = CliRunner().invoke(main, [paths.get(word, word) for word in shlex.split(line)[1:]])
-    assert result.exit_code == 0 and result.stdout, result.output
+    assert result.exit_code == 0 and (result.stdout or "--out" in line), result.output
 
 
 @pytest.fixture(autouse=True)
@@ -50,15 +51,17 @@ def test_the_config_example():
 
 
 @pytest.mark.parametrize(
-    "line",
+    "block",
     [
-        line
-        for page in ("data.md", "training.md", "evaluation.md")
-        for block in blocks(page, "sh")
-        for line in block.splitlines()
+        block
+        for page in ("data", "training", "evaluation", "asking", "export", "runs")
+        for block in blocks(f"{page}.md", "sh")
     ],
 )
-def test_a_command_example(line, demo_run):
-    Path("facts.csv").write_text("Student 1,citizen_of,Amberland\n")
-    paths = {"RUN": str(demo_run.path), "DATA": "facts.csv", "FILE": "facts.csv"}
-    run_example(line, paths)
+def test_a_command_example(block, demo_run):
+    splits = demo_splits()
+    write_splits(Path(), DATA=splits["train"], FILE=splits["test"])
+    write_splits(Path(), QUESTIONS=[["Student 1", "lives_in", "?"]], MORE=splits["valid"])
+    paths = {path.stem: path.name for path in Path().iterdir()} | {"RUN": str(demo_run.path)}
+    for line in block.splitlines():
+        run_example(line, paths)

@@ -170,6 +170,12 @@ def test_nesting_is_counted_outside_strings_and_comments_only(read):
             id="wide",
         ),
         ("a.ttl", PREFIX + ":a :r :b .\n:a :r .", "a.ttl, line 3: "),
+        pytest.param(
+            "a.ttl",
+            PREFIX + f":a :r :b {{| :k {str([*range(257)])[1:-1]} |}} .",
+            "of 256",
+            id="rdf",
+        ),
         ("a.nt", "a\tr\tb\n", "a.nt, line 1: "),
         ("a.xlsx", "a,r,b\n", "not a readable xlsx file"),
         ("a.parquet", "a,r,b\n", "not a readable Parquet file"),

@@ -59,6 +59,12 @@ def test_ranks_match_brute_force(filter, pool, combine, reciprocal):
     assert set(ranked["slot"]) == set(kgzoo.SLOTS)
 
 
+def test_the_filter_is_exact_even_if_all_hashes_collide(demo_run, monkeypatch):
+    expected = demo_run.evaluate().ranks
+    monkeypatch.setattr("kgzoo.ranking.filters._MULTIPLIER_BITS", 0)
+    assert demo_run.evaluate().ranks.equals(expected)
+
+
 def test_each_filter_removes_more_than_the_last():
     known, vocabulary = encoded(random_statements(300))
     model = random_model(vocabulary.sizes)

@@ -36,7 +36,7 @@ def test_saved_settings_repeat_a_run():
     assert same_weights(run, kgzoo.train(device="cpu", **run.settings.values))
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-2-profile", "format-2-rescal"])
+@pytest.mark.parametrize("name", ["format-1", "format-2-profile", "format-2-rescal", "format-3"])
 def test_a_run_of_a_released_format_still_opens(name):
     run = kgzoo.load(FIXTURES / name / "run")
     expected = json.loads((FIXTURES / name / "expected.json").read_text())
@@ -45,6 +45,22 @@ def test_a_run_of_a_released_format_still_opens(name):
         expected["scores"], abs=1e-4
     )
     assert run.evaluate().metrics["mrr"].to_dict() == pytest.approx(expected["mrr"])
+
+
+def test_a_released_checkpoint_still_resumes(tmp_path):
+    copy = shutil.copytree(FIXTURES / "format-3" / "run", tmp_path / "run")
+    expected = json.loads((FIXTURES / "format-3" / "expected.json").read_text())["resumed"]
+    run = kgzoo.train(out=copy, resume=True, epochs=len(expected["losses"]), device="cpu")
+    losses = [epoch["loss"] for epoch in run.history.epochs]
+    assert losses == pytest.approx(expected["losses"], abs=1e-4)
+    assert run.vectors().loc["007"].tolist() == pytest.approx(expected["007"], abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-3"])
+def test_a_released_run_can_be_continued(name):
+    old = kgzoo.load(FIXTURES / name / "run")
+    new = kgzoo.train(frame(("007", "met", "Eve")), continue_from=old.path, epochs=0)
+    assert new.vectors().drop("Eve").equals(old.vectors())
 
 
 def test_predict_score_and_evaluate_agree(demo_run, tmp_path):

@@ -62,7 +62,7 @@ def _train(data: Any, out: str | None, usual: Path, options: dict[str, Any]) -> 
                 raise
             folder = kgzoo.free_name(next(free))  # another training began at the same moment
         except KeyboardInterrupt:
-            if folder.exists():
+            if (folder / "unfinished").exists():
                 command = shlex.join(["kgzoo", "train", "--resume", "--out", str(folder)])
                 click.echo(f"\nTo go on from the last checkpoint: {printable(command)}", err=True)
             raise

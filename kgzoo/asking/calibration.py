@@ -14,6 +14,7 @@ from kgzoo.data.fact_table import FactTable
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.queries import every_query
+from kgzoo.ranking.filters import KnownFacts
 
 _FEWEST_FACTS, _MOST_FACTS = 20, 1000
 # A question's best rivals all enter the fit. A sample of this size stands for the others.
@@ -50,7 +51,8 @@ class Calibration:
 
     @torch.inference_mode()
     def _fit_answers(self, slot: str) -> Any:
-        facts, known = self._validation(slot == "qualifier"), self._dataset.facts("train", "valid")
+        facts = self._validation(qualified=slot == "qualifier")
+        known = KnownFacts(self._dataset.facts("train", "valid").to(facts.device), "fact")
         generator, parts = torch.Generator().manual_seed(0), []
         for width, rows in facts.by_width():
             _, queries = every_query(facts, rows, slot, width)

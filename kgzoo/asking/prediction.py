@@ -17,6 +17,7 @@ from kgzoo.data.rows import Rows
 from kgzoo.data.table_files import statement_table
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
+from kgzoo.ranking.filters import KnownFacts
 
 Columns = dict[str, np.ndarray]
 
@@ -30,61 +31,61 @@ class Wishes:
     calibration: Calibration | None
 
 
-@torch.inference_mode()
-def predict(model: Model, dataset: Dataset, questions: Rows, wishes: Wishes) -> Columns:
-    """A row for each answer, in order of `question`, and the best first."""
-    words = dataset.vocabulary
-    parts: list[Columns] = []
-    for rows, queries in group_questions(words, questions, model.device):
-        for mine, pool in by_pool(model, words, queries, wishes.among, wishes.candidates):
-            parts += _answers(model, dataset, rows[mine], queries[mine], pool, wishes)
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    order = np.lexsort([-columns["score"], columns["question"]])
-    return {name: column[order] for name, column in columns.items()}
+class Predictor:
+    def __init__(self, model: Model, dataset: Dataset) -> None:
+        self._model, self._words = model, dataset.vocabulary
+        self._known = KnownFacts(dataset.known.to(model.device), "fact")
 
+    @torch.inference_mode()
+    def answer(self, questions: Rows, wishes: Wishes) -> Columns:
+        """A row for each answer, in order of `question`, and the best first."""
+        model, words = self._model, self._words
+        parts: list[Columns] = []
+        for rows, queries in group_questions(words, questions, model.device):
+            for mine, pool in by_pool(model, words, queries, wishes.among, wishes.candidates):
+                parts += self._answers(rows[mine], queries[mine], pool, wishes)
+        if len(parts) == 1:
+            return parts[0]
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        order = columns["question"].argsort(kind="stable")
+        return {name: column[order] for name, column in columns.items()}
 
-def _answers(
-    model: Model,
-    dataset: Dataset,
-    rows: Tensor,
-    queries: Queries,
-    pool: Tensor | None,
-    wishes: Wishes,
-) -> Iterator[Columns]:
-    words, calibration = dataset.vocabulary, wishes.calibration
-    names = (words.relations if queries.slot == "relation" else words.entities).names
-    # A probability depends on all the rivals, whichever of them may be listed.
-    scored = queries if calibration else replace(queries, pool=pool)
-    for chunk, ids, scores, known in sweep(model, scored, dataset.known):
-        unknown = scores.masked_fill(known, -torch.inf)
-        listed = scores if wishes.include_known else unknown
-        if calibration and pool is not None:
-            listed = listed.masked_fill(~torch.isin(ids, pool), -torch.inf)
-        best = _best(listed, wishes.top)
-        found = {"question": rows[chunk][best[0]], "score": scores[best], "known": known[best]}
-        columns = {name: values.cpu().numpy() for name, values in found.items()}
-        columns["label"] = np.array([names[index] for index in ids[best[1]].tolist()], object)
-        if calibration:
-            odds = log_odds(unknown)[best]
-            columns["probability"] = calibration.of_answers(queries.slot, odds)
-        yield columns
+    def _answers(
+        self, rows: Tensor, queries: Queries, pool: Tensor | None, wishes: Wishes
+    ) -> Iterator[Columns]:
+        words, calibration = self._words, wishes.calibration
+        names = (words.relations if queries.slot == "relation" else words.entities).names
+        # A probability depends on all the rivals, whichever of them may be listed.
+        scored = queries if calibration else replace(queries, pool=pool)
+        for chunk, ids, scores, known in sweep(self._model, scored, self._known):
+            unknown = scores.masked_fill(known, -torch.inf)
+            listed = scores if wishes.include_known else unknown
+            if calibration and pool is not None:
+                listed = listed.masked_fill(~torch.isin(ids, pool), -torch.inf)
+            best = _best(listed, wishes.top)
+            found = {"question": rows[chunk][best[0]], "score": scores[best], "known": known[best]}
+            columns = {name: values.cpu().numpy() for name, values in found.items()}
+            columns["label"] = np.array([names[index] for index in ids[best[1]].tolist()], object)
+            if calibration:
+                odds = log_odds(unknown)[best]
+                columns["probability"] = calibration.of_answers(queries.slot, odds)
+            yield columns
 
 
 def _best(scores: Tensor, top: int) -> tuple[Tensor, Tensor]:
     """Rows and columns of each row's highest finite scores. Of equals, the first are taken."""
-    top = min(top, scores.shape[1])
-    bar = scores.topk(top, sorted=False).values.amin(1, keepdim=True)
-    rows, columns = (scores >= bar.clamp(min=torch.finfo(bar.dtype).min)).nonzero().unbind(1)
-    order = scores[rows, columns].argsort(descending=True, stable=True)
-    rows, by_row = rows[order].sort(stable=True)
-    kept = torch.arange(len(rows), device=rows.device) - torch.searchsorted(rows, rows) < top
-    return rows[kept], columns[order[by_row]][kept]
+    values, columns = scores.topk(min(top + 1, scores.shape[1]))
+    if (tied := (values.diff() == 0).any(1)).any():  # which `topk` puts in no certain order
+        ordered = scores[tied].argsort(dim=1, descending=True, stable=True)
+        columns[tied] = ordered[:, : columns.shape[1]]
+    rows, places = (values[:, :top] > -torch.inf).nonzero().unbind(1)
+    return rows, columns[rows, places]
 
 
 def answer_table(answers: Columns, questions: Rows | None = None) -> pd.DataFrame:
     """With `questions`, each answer comes after its question's number, from 1, and labels."""
     columns = ["label", "score", "probability", "known"]
-    table = pd.DataFrame({name: answers[name] for name in columns if name in answers})
+    table = pd.DataFrame({name: answers[name] for name in columns if name in answers}, copy=False)
     if questions is None:
         return table
     asked = statement_table(questions).iloc[answers["question"]].reset_index(drop=True)

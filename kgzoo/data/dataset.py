@@ -27,7 +27,7 @@ class Dataset:
     origin: str | None = None
     """The fingerprint of the data as it was read, before any was held out or added."""
 
-    @cached_property
+    @property
     def known(self) -> FactTable:
         """The facts that are no news to the user: all but a test split of their own."""
         return self.facts("train", *dict.fromkeys(["valid", *self.held_out]))

@@ -28,7 +28,7 @@ class FactTable:
 
     @classmethod
     def sorting_qualifiers(cls, triples: Tensor, qualifiers: Tensor, widths: Tensor) -> "FactTable":
-        if len(qualifiers) > widths.count_nonzero():
+        if len(qualifiers) > 1 and len(qualifiers) > widths.count_nonzero():
             owned = torch.cat([torch.repeat_interleave(widths)[:, None], qualifiers], 1)
             qualifiers = qualifiers[group_rows(owned).argsort()]
         return cls.from_widths(triples, qualifiers, widths)

@@ -120,8 +120,10 @@ class Rows:
 
     def rewrite(self, change: Callable[[str], str], cells: Mask | None = None) -> "Rows":
         """With the text of those cells, or of all, changed."""
+        if (changed := list(map(change, self.texts))) == self.texts:
+            return self
         numbering = _numbering()
-        codes = _codes(numbering, map(change, self.texts))[self.codes]
+        codes = _codes(numbering, changed)[self.codes]
         if cells is not None:
             codes = np.where(cells, codes, _codes(numbering, self.texts)[self.codes])
         return Rows(list(numbering), codes, self.lengths)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count, filterfalse
 from unicodedata import normalize
 
 import numpy as np
@@ -14,10 +15,16 @@ from kgzoo.data.reader import Statement
 from kgzoo.data.rows import Ints, Rows
 from kgzoo.errors import unknown
 
+_FEW = 64
+
 
 def composed(label: str) -> str:
     """The one form of all spellings that Unicode calls equivalent, such as those of é."""
     return normalize("NFC", label)
+
+
+def _are_composed(labels: Iterable[str]) -> bool:
+    return all(label == composed(label) for label in filterfalse(str.isascii, labels))
 
 
 class Labels(dict[str, int]):
@@ -41,18 +48,20 @@ class Labels(dict[str, int]):
             form = composed(self.aliases.get(label) or self.aliases.get(form, form))
         return self.get(self._spellings.get(form, form))
 
-    def add(self, label: str) -> int:
-        if not label.isascii() and (form := composed(label)) != label:
-            self._spellings[form] = label
-        self[label] = index = len(self.names)
-        self.names.append(label)
-        return index
+    def add(self, labels: list[str]) -> None:
+        """Gives each the next id."""
+        for label in filterfalse(str.isascii, labels):
+            if (form := composed(label)) != label:
+                self._spellings[form] = label
+        self.update(zip(labels, count(len(self.names))))
+        self.names += labels
 
     def __missing__(self, label: str) -> int:
         if (index := self.find(label)) is not None:
             return index
         if not self.frozen:
-            return self.add(label)
+            self.add([label])
+            return self[label]
         # A role may come from a column's name, whose letter case says nothing.
         alike = [name for name in self if self.what == "role" and name.lower() == label.lower()]
         if len(alike) != 1:
@@ -63,8 +72,14 @@ class Labels(dict[str, int]):
         return torch.from_numpy(np.fromiter(map(self.__getitem__, labels), np.int64))
 
     def ids_of_codes(self, texts: Sequence[str], codes: Ints) -> Tensor:
+        if len(codes) <= _FEW:
+            return self.ids(map(texts.__getitem__, codes.tolist()))
         picks, distinct = pd.factorize(codes)
-        return self.ids(map(texts.__getitem__, distinct.tolist()))[torch.from_numpy(picks)]
+        labels = list(map(texts.__getitem__, distinct.tolist()))
+        # Where no label can be another's spelling, the new ones need not be looked at singly.
+        if not (self.frozen or self.aliases or self._spellings) and _are_composed(labels):
+            self.add(list(dict.fromkeys(filterfalse(self.__contains__, labels))))
+        return self.ids(labels)[torch.from_numpy(picks)]
 
     def find_all(self, labels: Iterable[str]) -> Tensor:
         """Each label's id, or -1."""
@@ -91,8 +106,7 @@ class Vocabulary:
     def from_names(cls, names: dict[str, list[str]], frozen: bool = True) -> "Vocabulary":
         vocabulary = cls()
         for sort, labels in vars(vocabulary).items():
-            for name in names[sort]:
-                labels.add(name)
+            labels.add(names[sort])
             labels.frozen = frozen
         return vocabulary
 

@@ -58,6 +58,8 @@ def open_slot(
     For the qualifier slot, `position` says which of each fact's qualifiers is asked for.
     """
     head, relation, tail = table.triples[rows].T.contiguous()[..., None]
+    if not width:
+        return Queries(slot, Facts(head, relation, tail))
     pairs = table.padded_qualifiers(rows, width)
     blocks = [pairs]
     if slot == "qualifier":

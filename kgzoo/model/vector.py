@@ -73,7 +73,12 @@ def inner_products(*pairs: tuple[Tensor | Vector, Tensor | Vector]) -> list[Tens
 
 def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Tensor]:
     """Each term's sum over d, added to its start. The terms share their factors."""
-    wide = _fold(operator.mul, like[0].factors) if like[0].factors else None
+    factors = like[0].factors
+    if _is_plain_square(like):
+        # One pass over the candidates in place of three, with no copy of them.
+        wide: Tensor | None = torch.linalg.vector_norm(factors[0], dim=-1, keepdim=True).square_()
+    else:
+        wide = _fold(operator.mul, factors) if factors else None
     parts: Sequence[Tensor]
     if wide is None:
         parts = [_explicit(term).sum(-1) for term in like]
@@ -89,6 +94,12 @@ def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Te
         narrow = torch.broadcast_tensors(wide[:, :1].detach(), *map(_explicit, like))[1:]
         parts = torch.bmm(torch.cat(narrow, 1), wide.mT).unbind(1)
     return [_fold(operator.add, pair) for pair in zip(starts, parts, strict=True)]
+
+
+def _is_plain_square(like: Sequence[_Term]) -> bool:
+    factors = like[0].factors
+    is_square = len(factors) == 2 and factors[0] is factors[1] and not factors[0].requires_grad
+    return is_square and all(term.coefficient is None for term in like)
 
 
 def _add_product(start: Tensor | None, coefficient: Tensor | None, wide: Tensor) -> Tensor:

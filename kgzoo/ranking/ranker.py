@@ -14,7 +14,7 @@ from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query
 from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.ranking.counting import count_ranks
-from kgzoo.ranking.filters import known_answers
+from kgzoo.ranking.filters import KnownFacts
 from kgzoo.ranking.scoring import CandidateScorer, require_finite
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
@@ -29,7 +29,7 @@ def rank_facts(
     progress: bool = False,
 ) -> pd.DataFrame:
     """One row for each query: its slot, its fact's row, arity and relation id, and its rank."""
-    facts, known = facts.to(model.device), known.to(model.device)
+    facts, filtered = facts.to(model.device), KnownFacts(known.to(model.device), filter)
     total = sum(len(facts.qualifiers) if slot == "qualifier" else len(facts) for slot in slots)
     parts = []
     with tqdm(
@@ -37,7 +37,7 @@ def rank_facts(
     ) as bar:
         for slot in slots:
             for width, rows, queries in _alike_queries(model, facts, slot):
-                ranks = _rank(model, queries, known, filter, memory_mb, bar.update)
+                ranks = _rank(model, queries, filtered, memory_mb, bar.update)
                 columns = {"fact": rows, "relation": facts.triples[rows, RELATION], "rank": ranks}
                 part = pd.DataFrame({name: ids.cpu().numpy() for name, ids in columns.items()})
                 parts.append(part.assign(slot=slot, arity=width + 2))
@@ -65,8 +65,7 @@ def _alike_queries(
 def _rank(
     model: Model,
     queries: Queries,
-    known: FactTable,
-    filter: str,
+    known: KnownFacts,
     memory_mb: float,
     advance: Callable[[int], object],
 ) -> Tensor:
@@ -77,7 +76,7 @@ def _rank(
     workers = worker_count(model.device)
     score = CandidateScorer(model, questions, memory_mb / workers)
     answers = score.columns[queries.answers[order, 0]]
-    removed_from, removed = known_answers(questions, known, filter)
+    removed_from, removed = known.answers(questions)
     removed = score.columns[removed]
     removed_from, removed = removed_from[removed >= 0], removed[removed >= 0]
 

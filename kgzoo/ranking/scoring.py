@@ -34,8 +34,11 @@ class CandidateScorer:
         every_id = torch.arange(model.population(queries.slot), device=model.device)
         self.ids = every_id if queries.pool is None else queries.pool
         population = len(self.ids)
-        self.columns = torch.full_like(every_id, -1).index_copy_(0, self.ids, every_id[:population])
+        self.columns = every_id
         """Each id's place among the candidates, or -1."""
+        if queries.pool is not None:
+            self.columns = torch.full_like(every_id, -1)
+            self.columns.index_copy_(0, self.ids, every_id[:population])
         quarter = int(memory_mb * 2**20 / _FLOAT_BYTES / 4)
         # A candidate may cost a vector, or a number for each relation slot.
         self._widest = quarter // max(model.dim, 2 * model.sizes.relations)
@@ -79,7 +82,7 @@ def score_each(model: Model, facts: FactTable, slot: str) -> Tensor:
 
 def require_finite(scores: Tensor) -> Tensor:
     # One pass in the usual case: a sum is finite only if all its terms are.
-    if not scores.sum().isfinite() and not scores.isfinite().all():
+    if not math.isfinite(scores.sum()) and not scores.isfinite().all():
         raise Diverged(
             "the model gave a NaN or infinite score, which cannot be ranked; "
             "its weights are damaged or training diverged (try a lower --learning-rate)"

@@ -64,9 +64,10 @@ def resumed_start(
 
 
 def _check_data(run: Run, data: Source, reading: dict[str, Any]) -> None:
-    values = {**run.settings.values, **reading}
-    usual = None if "format" in reading else values.get("format")
-    if read_dataset(data, Settings(values), usual).fingerprint != run.dataset.origin:
+    if (
+        read_dataset(data, Settings({**run.settings.values, **reading})).fingerprint
+        != run.dataset.origin
+    ):
         raise KgzooError(
             f"{describe_source(data)} has changed since {run.path} was started; leave out --data "
             "to go on with the facts that the run holds, or add the new ones with --continue"

@@ -14,7 +14,7 @@ from kgzoo.asking.candidates import CandidateList, candidate_labels
 from kgzoo.asking.fact_scores import score_facts, score_own_facts
 from kgzoo.asking.links import likeliest_links
 from kgzoo.asking.matches import likeliest_matches
-from kgzoo.asking.prediction import Wishes, answer_table, predict
+from kgzoo.asking.prediction import Predictor, Wishes, answer_table
 from kgzoo.asking.questions import OPEN
 from kgzoo.asking.vectors import entity_vectors, nearest_entities, relation_vectors
 from kgzoo.data.dataset import Dataset
@@ -146,7 +146,7 @@ class Run:
         if not len(question):
             raise KgzooError(f"{tail!r} is a literal, and this run has dropped those")
         wishes = self._wishes(top, include_known, among, candidates, probabilities)
-        return answer_table(predict(self.model, self.dataset, question, wishes))
+        return answer_table(self._predictor.answer(question, wishes))
 
     def predict_many(
         self,
@@ -162,7 +162,7 @@ class Run:
         """As `predict`, for a file or DataFrame of facts that each have one "?"."""
         wishes = self._wishes(top, include_known, among, candidates, probabilities)
         rows = self._reading(reader_options).statements(questions)
-        return answer_table(predict(self.model, self.dataset, rows, wishes), rows)
+        return answer_table(self._predictor.answer(rows, wishes), rows)
 
     def neighbours(self, label: str, *, top: int = 10, among: str = "all") -> pd.DataFrame:
         """The nearest entities, in the scorer's own geometry."""
@@ -253,6 +253,10 @@ class Run:
             WEIGHTS: encode_tensors(self.model.scorer.state_dict()),
             MANIFEST: encode_manifest(self.settings, self.dataset, self.history, self.versions),
         }
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.model, self.dataset)
 
     @cached_property
     def _calibration(self) -> Calibration:

@@ -25,7 +25,7 @@ from kgzoo.model.model import Model
 from kgzoo.model.transfer import Transfer, set_entities
 from kgzoo.registry.core_options import TrainOptions
 from kgzoo.registry.discovery import components
-from kgzoo.registry.settings import Settings, resolve
+from kgzoo.registry.settings import Settings, read_options, resolve
 from kgzoo.runs.run import Run, load
 from kgzoo.runs.storage import CHECKPOINT, damage_explained, run_folder
 from kgzoo.runs.tensor_file import read_state
@@ -81,8 +81,9 @@ def continued_start(path: str | PathLike[str], data: Source | None, given: dict[
 
 
 def _own_choices(run: Run) -> dict[str, Any]:
-    """Its settings, less those that only followed the size of its graph or its first weights."""
-    values = {**run.settings.values, "start_from": None}
+    """Its settings, less those that only followed its files, its graph's size or its start."""
+    of_files = {"start_from", *(option.name for option, reader in read_options() if reader)}
+    values = {name: value for name, value in run.settings.values.items() if name not in of_files}
     options, facts = run.settings.train, len(run.dataset.splits["train"])
     for name in "validate_every", "epochs", "batch_size":
         unset: Any = {name: None}

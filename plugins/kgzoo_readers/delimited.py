@@ -42,7 +42,7 @@ def _numbered_lines(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any
     """Blocks of the lines that hold anything, with their numbers."""
     done = 0
     for block in read_lines(path, encoding):
-        lines = pc.split_pattern(pa.array([block]), "\n").flatten()
+        lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()
         filled = pc.match_substring_regex(lines, r"\S")
         if len(places := filled.to_numpy(zero_copy_only=False).nonzero()[0]):
             yield done + 1 + places, lines if len(places) == len(lines) else lines.filter(filled)
@@ -74,15 +74,16 @@ def _delimiter(lines: list[str], fewest_cells: int, columns: str | None) -> str:
 
 def _split(blocks: Iterator[tuple[Any, Any]], delimiter: str, source: str) -> Grid:
     """Cuts at every delimiter, even one within quotes."""
-    numbers, lengths, coded = [], [], [pa.array([""], pa.large_string()).dictionary_encode()]
+    numbers, lengths, texts = [], [], [pa.array([""], pa.large_string())]
     for own, lines in blocks:
         cells = pc.split_pattern(lines, delimiter)
         numbers.append(own)
         lengths.append(pc.list_value_length(cells).to_numpy())
-        coded.append(cells.flatten().cast(pa.large_string()).dictionary_encode())
-    joined = pa.chunked_array(coded).unify_dictionaries().combine_chunks()
-    codes = joined.indices.to_numpy()[1:]
-    rows = Rows(joined.dictionary.to_pylist(), codes, np.concatenate(lengths, dtype=np.int64))
+        texts.append(cells.flatten())
+    coded = pa.chunked_array(texts).dictionary_encode().chunks
+    del texts
+    codes = np.concatenate([each.indices.to_numpy() for each in coded])[1:]
+    rows = Rows(coded[-1].dictionary.to_pylist(), codes, np.concatenate(lengths, dtype=np.int64))
     return Grid(rows, np.concatenate(numbers), source)
 
 

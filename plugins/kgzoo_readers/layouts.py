@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from string import digits
 
 import numpy as np
 
@@ -49,14 +50,14 @@ def as_tuples(grid: Grid, header: Header | None) -> Rows:
 
 
 def _by_names(grid: Grid, header: Header) -> Grid:
-    """Two columns named as `role1` and `value1` are make a pair. Any other column is a role."""
+    """Two columns named as `role1` and `value1` make a pair. Any other column is a role."""
     cells, names, width = grid.cells, header.names, len(header.names)
     for slot, column in zip(SLOTS, header.main, strict=True):
         grid.refuse(cells.column(column) == 0, f"no {slot} in the column {names[column]!r}")
     roles, further = {}, header.further
     while further:
         column, *further = further
-        if further and _is_pair(names[column], names[further[0]]):
+        if further and _is_pair(names[column], names[further[0]], grid.names is not None):
             value, *further = further
             half = (cells.column(column) == 0) != (cells.column(value) == 0)
             grid.refuse(half, f"only one of {names[column]!r} and {names[value]!r} is filled")
@@ -73,8 +74,10 @@ def _by_names(grid: Grid, header: Header) -> Grid:
     return grid.with_cells(_arrange(cells, header.main + header.further, roles, width))
 
 
-def _is_pair(first: str, second: str) -> bool:
+def _is_pair(first: str, second: str, strictly: bool) -> bool:
     keys = plain(first), plain(second)
+    if strictly:
+        return [key.rstrip(digits) for key in keys] == ["role", "value"]
     if not all(keys) or any(key.isdigit() for key in keys):
         return False
     return bool(_ROLE.fullmatch(keys[0]) and _VALUE.fullmatch(keys[1]))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from pyoxigraph import BlankNode, NamedNode, RdfFormat, Triple, parse
 
-from kgzoo import KgzooError, Reader, Statement, line_error, read_lines
+from kgzoo import MAX_QUALIFIERS, KgzooError, Reader, Statement, line_error, read_lines
 
 MAX_LINE = 2**24
 MAX_NESTING = 64
@@ -50,7 +50,7 @@ class Turtle(Reader):
             raise line_error(path, error.lineno or 1, error.msg.partition(": ")[2]) from None
         except MemoryError:
             raise KgzooError(f"{path}: a term is longer than the limit of 16 MiB") from None
-        return _with_qualifiers(triples, reified)
+        return _with_qualifiers(path, triples, reified)
 
 
 class NTriples(Turtle):
@@ -83,7 +83,7 @@ class _TermLabels(dict[Any, str]):
 
 
 def _with_qualifiers(
-    triples: Iterable[Labelled], reified: dict[Labelled, Labelled]
+    path: Path, triples: Iterable[Labelled], reified: dict[Labelled, Labelled]
 ) -> Iterator[Statement]:
     """A fact for each reifier that has properties, in place of the triples that said so."""
     reifiers = {reifier for reifier, _, _ in reified}
@@ -91,6 +91,9 @@ def _with_qualifiers(
     for triple in triples:
         if triple[0] in reifiers and triple not in reified:
             qualifiers[triple[0]] += triple[1:]
+            if len(qualifiers[triple[0]]) > 2 * MAX_QUALIFIERS:
+                cause = f"has more qualifiers than the limit of {MAX_QUALIFIERS}"
+                raise KgzooError(f"{path}: the reifier {triple[0]} {cause}")
     qualified = {main for (reifier, _, _), main in reified.items() if reifier in qualifiers}
     for triple in triples:
         if triple[0] not in qualifiers:

@@ -24,10 +24,10 @@ def refuse_unknown_header(grid: Grid) -> None:
     cells = grid.cells
     if len(cells) < 2 or len(names := cells.row(0)) < 3:
         return
-    lone = np.bincount(cells.codes)[cells.codes] == 1
-    if not lone[: len(names)].all() or not all(map(_COLUMN_NAME.fullmatch, names)):
+    lone = np.bincount(cells.codes) == 1
+    if not lone[cells.codes[: len(names)]].all() or not all(map(_COLUMN_NAME.fullmatch, names)):
         return
-    stands_out = lone[cells.starts[cells.lengths > 1] + 1].sum() == 1
+    stands_out = lone[cells.column(1)].sum() == 1
     if slots_named(names) == 2 or (stands_out and len(cells) >= _FEWEST_ROWS):
         raise grid.error(0, f"{names} looks like a header; {NAME_THE_COLUMNS}; {_OR_INSIST}")
     if stands_out:
