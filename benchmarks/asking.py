@@ -16,6 +16,7 @@ def main():
     run = kgzoo.load(given.run, device=given.device)
     facts = list(run.dataset.vocabulary.decode(run.dataset.splits["test"]))
     facts = [facts[row] for row in np.random.default_rng(0).permutation(len(facts))]
+    # The first question of each slot and arity also indexes the known facts.
     _, first = timed(lambda: run.predict(*facts[0][:2]))
     print(f"the first question: {first * 1000:.1f} ms")
     for slot, place in ("tail", 2), ("head", 0), ("relation", 1), ("qualifier", 4):

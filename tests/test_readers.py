@@ -104,6 +104,7 @@ def test_a_column_named_as_a_main_one_is_a_role_beside_it(read):
     [
         [["knows", f"n{i}", f"n{i + 1}"] for i in range(6)],
         [["likes", f"user{i}", f"film{i % 7}"] for i in range(300)],
+        [[f"r{i % 4}", f"a{i}", f"b{i}"] for i in range(25)],
         [["met", f"n{i}", f"n{i + 1}", "Rome", "1990"] for i in range(9)],
     ],
 )
@@ -115,8 +116,9 @@ def test_tuples_are_caught_even_where_they_parse_as_statements(read, rows):
     assert read(content, format="tuples")[0][:3] == [rows[0][1], rows[0][0], rows[0][2]]
 
 
-def test_many_facts_about_one_subject_are_not_taken_for_tuples(read):
+def test_many_facts_about_one_subject_are_not_taken_for_tuples(read, caplog):
     assert len(read("".join(f"Q42,P{i},Q{i + 100}\n" for i in range(120)))) == 120
+    assert "--format tuples" in caplog.text
 
 
 def test_lines_are_counted_across_blocks(read):

@@ -22,7 +22,9 @@ def encode_tensors(tensors: Mapping[str, Tensor], tree: str = "") -> bytes:
         is_shared = storage.data_ptr() in seen or storage.nbytes() != tensor.nbytes
         own[name] = tensor.detach().to("cpu", copy=is_shared).contiguous()
         seen.add(storage.data_ptr())
-    return safetensors.torch.save(own, {"tree": tree, "crc32": _checksum(own, tree)})
+    # Notes are written in no certain order, so equal weights make equal files only with one.
+    notes = {"crc32": _checksum(own, tree), **({"tree": tree} if tree else {})}
+    return safetensors.torch.save(own, notes)
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

@@ -49,8 +49,13 @@ def refuse_tuples(grid: Grid) -> None:
     if relations <= heads or 10 * (first & later).sum() > heads:
         return
     crowded = relations >= max(_MANY_RELATIONS, _MANY_PER_HEAD * heads)
-    if crowded or overlap >= max(2, relations / 10):
-        raise KgzooError(
-            f"{grid.source} would have {heads:,} heads and {relations:,} relations, so its first "
-            f"column seems to be the relation: use --format tuples; {_OR_INSIST}"
-        )
+    # One subject's description also has a new relation in nearly every row.
+    varied = heads > 1 and relations >= max(_FEWEST_ROWS, 0.6 * len(cells), 1.5 * heads)
+    finding = (
+        f"{grid.source} has {heads:,} heads and {relations:,} relations; if its first column is "
+        "the relation, use --format tuples"
+    )
+    if crowded or varied or overlap >= max(2, relations / 10):
+        raise KgzooError(f"{finding}; {_OR_INSIST}")
+    if relations >= 2 * heads and len(cells) > 2:
+        log.warning("%s.", finding)
