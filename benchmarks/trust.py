@@ -49,15 +49,16 @@ def main(folder):
     run = kgzoo.train(write(folder / "all.tsv", facts + sorted(wrong)), device=given.device)
 
     keys = {(*fact[:3], *sorted(fact[3:])) for fact in wrong}
-    scored = run.score(least=len(facts) + len(wrong))
-    scored["wrong"] = [
-        (row.head, row.relation, row.tail, *sorted(sum(row.qualifiers, ()))) in keys
-        for row in scored.itertuples()
-    ]
-    for column in "plausibility", "score":
-        found = scored.nsmallest(100, column).wrong.sum()
-        area = roc_auc_score(~scored.wrong, scored[column])
-        print(f"by {column}: {found} errors among the lowest 100, ROC-AUC {area:.2f}")
+
+    def are_wrong(table):
+        rows = table.itertuples()
+        return [(x.head, x.relation, x.tail, *sorted(sum(x.qualifiers, ()))) in keys for x in rows]
+
+    scored = run.score(probabilities=True)
+    lists = {"plausibility": run.score(least=100), "score": scored.nsmallest(100, "score")}
+    for column, listed in lists.items():
+        area = 1 - roc_auc_score(are_wrong(scored), scored[column])
+        print(f"by {column}: {sum(are_wrong(listed))} errors among 100, ROC-AUC {area:.2f}")
 
     # As if the test facts were the user's own split, so that they are not hidden as known.
     run = replace(run, dataset=replace(run.dataset, held_out=()))

@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from kgzoo.model.facts import Facts, Qualifiers
     from kgzoo.model.interfaces import Aggregator, Blueprint, GraphScorer, Scorer
     from kgzoo.model.queries import Queries
-    from kgzoo.model.table import ComputedTable, Table
-    from kgzoo.model.vector import Vector, inner_products
+    from kgzoo.model.table import ComplexTable, ComputedTable, Table
+    from kgzoo.model.vector import Vector, inner_products, turn
     from kgzoo.ranking.evaluation import Evaluation
     from kgzoo.runs.run import Run, load
     from kgzoo.runs.train import train
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
         DomainRegularizer,
         Loss,
         Optimizer,
+        Penalty,
         Sampler,
     )
     from kgzoo.transport.sinkhorn import TransportPlan, mean_squared_distance
@@ -64,8 +65,8 @@ _NEEDS_TORCH = {
     "model.facts": ("Facts", "Qualifiers"),
     "model.interfaces": ("Aggregator", "Blueprint", "GraphScorer", "Scorer"),
     "model.queries": ("Queries",),
-    "model.table": ("ComputedTable", "Table"),
-    "model.vector": ("Vector", "inner_products"),
+    "model.table": ("ComplexTable", "ComputedTable", "Table"),
+    "model.vector": ("Vector", "inner_products", "turn"),
     "ranking.evaluation": ("Evaluation",),
     "runs.run": ("Run", "load"),
     "runs.train": ("train",),
@@ -75,6 +76,7 @@ _NEEDS_TORCH = {
         "DomainRegularizer",
         "Loss",
         "Optimizer",
+        "Penalty",
         "Sampler",
     ),
     "transport.sinkhorn": ("TransportPlan", "mean_squared_distance"),
@@ -94,6 +96,7 @@ __all__ = [
     "BatchLoss",
     "Blueprint",
     "Candidates",
+    "ComplexTable",
     "Component",
     "ComputedTable",
     "Dataset",
@@ -110,6 +113,7 @@ __all__ = [
     "Loss",
     "Optimizer",
     "Option",
+    "Penalty",
     "Qualifiers",
     "Queries",
     "Reader",
@@ -144,6 +148,7 @@ __all__ = [
     "split_domains",
     "train",
     "train_options",
+    "turn",
     "write_table",
 ]
 

@@ -99,7 +99,9 @@ def test_vectors_from_elsewhere_start_the_entities_that_they_name(tmp_path, opti
     given = pd.DataFrame([[3.0, 4.0], [1.0, -2.0], [9.0, 9.0]], ["007", "NA", "absent"])
     given.to_csv(tmp_path / "given.csv", **options)
     data = frame(("007", "r", "NA"), ("7", "r", "NA"))
-    for source in given, tmp_path / "given.csv":
+    packed = pd.DataFrame({"name": given.index, "embedding": given.to_numpy().tolist()})
+    packed.to_parquet(tmp_path / "given.parquet")
+    for source in given, tmp_path / "given.csv", tmp_path / "given.parquet":
         vectors = kgzoo.train(data, scorer="rescal", epochs=0, start_from=source).vectors()
         assert vectors.loc[["007", "NA"]].to_numpy().tolist() == [[3, 4], [1, -2]]
         assert vectors.shape == (3, 2) and vectors.loc["7"].abs().max() < 2
@@ -135,3 +137,34 @@ def test_pickles_in_an_npz_file_are_not_run(tmp_path):
     with pytest.raises(kgzoo.KgzooError, match="expected labels"):
         kgzoo.train(frame(("a", "r", "b")), start_from=tmp_path / "given.npz")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("sizes", "added"), [({"valid_size": 0}, [0, 0]), ({"test_size": 5}, [None, 5])]
+)
+def test_sizes_say_how_many_new_facts_are_held_out(files, sizes, added):
+    old = kgzoo.load(files / "run").dataset.splits
+    new = kgzoo.train(files / "more.txt", continue_from=files / "run", epochs=0, **sizes)
+    for split, count in zip(["valid", "test"], added, strict=True):
+        gained = len(new.dataset.splits[split]) - len(old[split])
+        assert gained > 10 if count is None else gained == count
+
+
+def test_one_table_saved_in_two_ways_adds_nothing_or_is_refused(tmp_path):
+    table = frame(("a", "r", "b"), ("b", "r", "c")).assign(Year=[1990, None])
+    old = kgzoo.train(table, out=tmp_path / "run", epochs=0)
+    table.to_csv(tmp_path / "floats.csv")
+    table.convert_dtypes().to_csv(tmp_path / "same.csv")
+    again = kgzoo.train(tmp_path / "same.csv", continue_from=old.path, epochs=0)
+    assert again.dataset.fingerprint == old.dataset.fingerprint
+    with pytest.raises(kgzoo.KgzooError, match=r"'1990\.0' where the run has '1990'"):
+        kgzoo.train(tmp_path / "floats.csv", continue_from=old.path)
+
+
+def test_continuing_does_not_guess_columns_or_change_what_is_dropped(tmp_path):
+    (path := tmp_path / "facts.csv").write_text("who,what,verb\na,b,r\n")
+    old = kgzoo.train(path, out=tmp_path / "run", epochs=0, columns="who,verb,what")
+    with pytest.raises(kgzoo.KgzooError, match="pass --columns again"):
+        kgzoo.train(path, continue_from=old.path)
+    with pytest.raises(kgzoo.KgzooError, match="what the run dropped"):
+        kgzoo.train(path, continue_from=old.path, columns="who,verb,what", drop_roles=True)

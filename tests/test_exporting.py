@@ -74,3 +74,9 @@ def test_a_file_is_replaced_only_when_asked(run, tmp_path):
     run.export(path, what="relations", overwrite=True)
     assert path.read_text().startswith("label\ttranslations_0")
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_table_keeps_its_named_index_and_its_gaps(tmp_path):
+    table = pd.DataFrame({"note": ["x", None], 0: [1, 2]}, pd.Index(["a", "b"], name="label"))
+    kgzoo.write_table(table, tmp_path / "a.tsv")
+    assert (tmp_path / "a.tsv").read_text() == "label\tnote\t0\na\tx\t1\nb\t\t2\n"

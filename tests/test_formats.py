@@ -28,6 +28,9 @@ def test_a_dataframes_other_columns_are_roles():
         decoded(table.assign(tail=["b", None]))
     with pytest.raises(kgzoo.KgzooError, match="needs the columns head, relation and tail"):
         decoded(table.drop(columns="head"))
+    assert decoded(table.set_index("head")) == decoded(table)
+    with pytest.raises(kgzoo.KgzooError, match="not a list"):
+        decoded([("a", "r", "b")])
     with pytest.raises(kgzoo.KgzooError, match="'Year' holds lists"):
         decoded(table.assign(Year=[[1], [2]]))
 
@@ -208,6 +211,8 @@ def test_a_run_drops_from_later_files_and_questions_what_it_dropped_in_training(
     run = kgzoo.train(tmp_path / "a.txt", epochs=1, **options)
     score = run.score(tmp_path / "a.txt").score[0]
     assert run.score(tmp_path / "b.ttl", format="turtle").score[0] == score
+    with pytest.raises(kgzoo.KgzooError, match="is a literal"):  # later rows would move up
+        run.score(pd.DataFrame([["a", "r", "12"], ["a", "r", "b"]], columns=HEADER))
     answers = run.predict("a", "r", "?", {"k": "c", "on": 2020}, include_known=True)
     assert answers.set_index("label").score["b"] == pytest.approx(score, abs=1e-5)
 

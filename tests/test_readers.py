@@ -93,6 +93,21 @@ def test_a_header_with_other_names_is_caught_and_can_be_named(read):
         read(content, columns="a,b,c")
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("from,relation,to,source", "a,r,b,wiki"),
+        ("head_type,head_text,relation,tail_text,tail_type", "PER,a,r,b,ORG"),
+        ("Source,Target,Type,Label", "a,b,Directed,r"),
+        (":START_ID,:END_ID,:TYPE", "a,b,r"),
+        ("entity1,relation,entity2,source", "a,r,b,wiki"),
+        ("start,end,subject,predicate,object", "1,2,a,r,b"),
+    ],
+)
+def test_the_main_columns_of_headers_in_the_wild(read, header, row):
+    assert read(f"{header}\n{row}\n")[0][:3] == ["a", "r", "b"]
+
+
 def test_a_column_named_as_a_main_one_is_a_role_beside_it(read):
     assert read("source,head,relation,tail,P580\nbook,a,r,b,1\n") == [
         ["a", "r", "b", "source", "book", "P580", "1"]
@@ -174,6 +189,9 @@ def test_tuples_and_the_serial_numbers_of_jf17k(read):
         ("head,relation,tail,year\nA, Jr,b,c,1\n", r"line 2: 5 cells, but the header has 4"),
         ("head,relation,tail,role,value\na,b,c,,1\n", r"line 2: only one of 'role' and 'value'"),
         ("a,b,c\nhead,relation,tail\nd,e,f\n", r"line 1: a title or a fact"),
+        ("0,1,2\na,b,c\n", r"line 1: .* looks like a header"),
+        ("A,B,Kind\n" + "".join(f"a{i},b{i},r\n" for i in range(20)), "looks like a header"),
+        ("head,relation,tail\nAda,in,Paris, Texas, USA\n", r"line 2: .*does a label need quotes"),
         ("person,relation,object\na,b,c\n", r"line 1: .* looks like a header"),
         ("relation,e1,e2,e3\nr,a,b,c\n", r"column 'e3'.*--format tuples"),
         (b"a,b,c\nd,e,\xe9\n", r"line 2: not utf-8"),

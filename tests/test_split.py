@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 import kgzoo
-from support import canonical, contents, decoded, facts_of, random_statements, write_splits
+from support import canonical, contents, decoded, facts_of, frame, random_statements, write_splits
 
 SPLITS = "train", "valid", "test"
 
@@ -81,7 +81,7 @@ def test_split_tuples_are_statements_and_are_not_misread_as_tuples(tmp_path):
     graph = write_splits(tmp_path, graph=rows) / "graph.txt"
     kgzoo.split_data(graph, tmp_path / "out", format="tuples")
     assert {fact[3] for fact in decoded(tmp_path / "out")} == {"3"}
-    with pytest.raises(kgzoo.KgzooError, match="leave out --format tuples"):
+    with pytest.raises(kgzoo.KgzooError, match="use --format statements"):
         decoded(tmp_path / "out", format="tuples")
 
 
@@ -96,3 +96,11 @@ def test_train_splits_a_lone_file_and_does_not_offer_its_facts_as_news(graph, tm
         assert tail not in run.predict(head, relation, "?", pairs, top=999).label.tolist()
     assert list(kgzoo.train(graph, epochs=0, valid_size=0).dataset.splits) == ["train"]
     assert list(kgzoo.train(graph, epochs=0, test_size=0).dataset.splits) == ["train", "valid"]
+
+
+def test_a_column_of_ids_is_named_as_the_reason_that_nothing_can_be_spared(tmp_path, caplog):
+    table = frame(*(fact[:3] for fact in random_statements(500))).assign(id=range(500))
+    with pytest.raises(kgzoo.KgzooError, match="try --drop-qualifiers id"):
+        kgzoo.split_data(table, tmp_path / "out")
+    kgzoo.train(table, epochs=0)
+    assert "try --drop-qualifiers id" in caplog.text

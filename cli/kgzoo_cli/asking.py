@@ -77,6 +77,8 @@ def predict(
     else:
         pairs = [_role_and_value(text, loaded.dataset.vocabulary.roles) for text in qualifiers]
         answers = loaded.predict(slots[0], slots[1], slots[2], pairs, **wishes)
+    if answers.empty:
+        click.echo("Every candidate completes a known fact; see --include-known.", err=True)
     if wishes["probabilities"]:
         _explain("that this is the answer, if the question has one that the run was not given")
     shown = answers if as_json or wishes["include_known"] else answers.drop(columns="known")

@@ -1,6 +1,7 @@
 """The scores of given facts."""
 
-import numpy as np
+import math
+
 import pandas as pd
 import torch
 
@@ -42,9 +43,11 @@ def score_facts(
 def score_own_facts(
     model: Model, dataset: Dataset, least: int | None, calibration: Calibration | None
 ) -> pd.DataFrame:
-    """With each fact's `split`, since a fact that was not learned looks less plausible."""
-    table = score_facts(
-        model, dataset.vocabulary, dataset.facts(*dataset.splits), least, calibration
-    )
-    splits = np.repeat(list(dataset.splits), list(map(len, dataset.splits.values())))
-    return table.assign(split=splits[table.index]).reset_index(drop=True)
+    """Each split gives its share of the `least`, or the facts not learned would crowd the list."""
+    tables, total = [], sum(map(len, dataset.splits.values()))
+    for split, facts in dataset.splits.items():
+        share = least and math.ceil(least * len(facts) / total)
+        table = score_facts(model, dataset.vocabulary, facts, share, calibration)
+        tables.append(table.assign(split=split))
+    table = pd.concat(tables, ignore_index=True)
+    return table.nsmallest(least, "plausibility").reset_index(drop=True) if least else table

@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from kgzoo.data.rows import Mask, Rows
+from kgzoo.errors import KgzooError
 from kgzoo.registry.core_options import ReadOptions
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ _LITERAL = re.compile(
 )
 
 
-def drop_unwanted(rows: Rows, options: ReadOptions, name: str) -> Rows:
+def drop_unwanted(rows: Rows, options: ReadOptions, name: str, keep_rows: bool = False) -> Rows:
     if options.drop_qualifiers is not None:
         listed = {role.strip().casefold() for role in options.drop_qualifiers.split(",")}
         named = rows.cells_where(lambda role: listed == {"all"} or role.casefold() in listed)
@@ -31,6 +32,11 @@ def drop_unwanted(rows: Rows, options: ReadOptions, name: str) -> Rows:
     if options.drop_literals:
         literals = rows.cells_where(_LITERAL.fullmatch)
         facts = rows.rows_with(literals & (rows.places == 2))
+        if keep_rows and facts.any():
+            row = int(facts.argmax())
+            raise KgzooError(
+                f"{name}: the tail of {rows.row(row)[:3]} is a literal, and this run has none"
+            )
         unwanted = np.roll(literals, -1) & _roles(rows) & ~facts[rows.owners]
         counts = f"{facts.sum():,} facts and {unwanted.sum():,} qualifiers"
         log.info("%s: dropped %s with a literal value.", name, counts)

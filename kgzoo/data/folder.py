@@ -63,7 +63,7 @@ class FolderKind:
             if foreign := [name for name in present if name not in self.files]:
                 raise KgzooError(
                     f"{path} holds {foreign[0]}, which is not part of {self.what}; "
-                    "choose another folder"
+                    "move that away, or choose another folder"
                 )
             if present and not overwrite:
                 raise KgzooError(

@@ -1,5 +1,6 @@
 """Validation and test facts for graphs that come without any."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,6 +10,8 @@ from torch import Tensor
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import RELATION, FactTable
 from kgzoo.errors import KgzooError
+
+log = logging.getLogger(__name__)
 
 _DEFAULT_SHARE = 0.05
 _DEFAULT_MOST = 1000
@@ -25,23 +28,44 @@ def prepare_splits(
     """
     train = dataset.splits["train"].distinct()
     wanted = {split: size for split, size in sizes.items() if split not in dataset.splits}
-    held: dict[str, Tensor] = {}
     spare = spare_rows(train, seed, learned) if wanted else train.offsets[:0]
-    for split, size in wanted.items():
+    held = take_spare(spare, wanted, len(train), after_start=learned is not None)
+    if not held and None in wanted.values() and len(train) * _DEFAULT_SHARE >= _DEFAULT_FEWEST:
+        log.warning("No facts are held out: too few can be spared%s.", why_sparse(dataset))
+    splits = hold_out(train, held)
+    others = {name: facts for name, facts in dataset.splits.items() if name not in splits}
+    return replace(dataset, splits=splits | others, held_out=tuple(held))
+
+
+def take_spare(
+    spare: Tensor, sizes: Mapping[str, int | None], facts: int, after_start: bool
+) -> dict[str, Tensor]:
+    """The rows of each split that gets any."""
+    held = {}
+    for split, size in sizes.items():
         if size is None:
-            size = min(int(len(train) * _DEFAULT_SHARE), _DEFAULT_MOST, len(spare))
+            size = min(int(facts * _DEFAULT_SHARE), _DEFAULT_MOST, len(spare))
             size = size if size >= _DEFAULT_FEWEST else 0
         elif size > len(spare):
-            or_learned = ", or hold out what --start-from has learned" * (learned is not None)
+            or_learned = ", or hold out what the earlier run has learned" * after_start
             raise KgzooError(
                 f"--{split}-size {size} would leave an entity or relation out of training"
                 f"{or_learned}; at most {len(spare)} facts can be held out"
             )
         if size:
             held[split], spare = spare[:size], spare[size:]
-    splits = hold_out(train, held)
-    others = {name: facts for name, facts in dataset.splits.items() if name not in splits}
-    return replace(dataset, splits=splits | others, held_out=tuple(held))
+    return held
+
+
+def why_sparse(dataset: Dataset) -> str:
+    """A clause about a role, such as a column of ids, whose values mostly occur once."""
+    facts = dataset.splits["train"]
+    roles, values = facts.qualifiers.unbind(1)
+    lone = roles[facts.entity_mentions()[1].bincount()[values] == 1].bincount(minlength=1)
+    if lone.max() < len(facts) / 2:
+        return ""
+    role = dataset.vocabulary.roles.names[int(lone.argmax())]
+    return f"; most facts have a {role!r} of their own, so try --drop-qualifiers {role}"
 
 
 def hold_out(facts: FactTable, rows: Mapping[str, Tensor]) -> dict[str, FactTable]:

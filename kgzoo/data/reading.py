@@ -31,6 +31,9 @@ class Reading:
     usual: str | None = None
     """A run's format, which holds for a file unless its extension belongs to another."""
 
+    keeps_rows: bool = False
+    """Whether results go by a fact's place in its table, so that none may be dropped."""
+
     @property
     def options(self) -> ReadOptions:
         return fill(ReadOptions, self.values)
@@ -48,7 +51,7 @@ class Reading:
                 rows = Rows.of(reader.read_frame(table))
             else:
                 rows = Rows.of(reader.read(Path(table)))
-        rows = drop_unwanted(rows, self.options, name)
+        rows = drop_unwanted(rows, self.options, name, self.keeps_rows)
         _check(rows, name)
         if not len(rows) and not may_be_empty:
             raise KgzooError(f"{name} holds no facts")

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from kgzoo.data.fact_table import FactTable, group_rows
 from kgzoo.data.folder import FolderKind
-from kgzoo.data.holdout import hold_out, last_of_each
+from kgzoo.data.holdout import hold_out, last_of_each, why_sparse
 from kgzoo.data.source import read_dataset, with_own_options
 from kgzoo.data.tables import Source
 from kgzoo.data.tsv import encode_tsv
@@ -50,7 +50,10 @@ def split_data(
         raise KgzooError(f"{dataset.name} is two graphs; train holds facts out of those by itself")
     facts = dataset.facts(*dataset.splits).distinct()
     groups = group_rows(facts.triples) if no_leak else torch.arange(len(facts))
-    splits = hold_out(facts, _draw(facts, groups, shares, seed))
+    try:
+        splits = hold_out(facts, _draw(facts, groups, shares, seed))
+    except KgzooError as error:
+        raise KgzooError(f"{error}{why_sparse(dataset)}") from None
     files = {
         f"{split}.tsv": encode_tsv(dataset.vocabulary.decode(own)) for split, own in splits.items()
     }

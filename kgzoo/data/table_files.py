@@ -31,6 +31,7 @@ def write_table(table: pd.DataFrame, out: str | PathLike[str], *, overwrite: boo
     """By the extension. In TSV and CSV, text that would run as a formula gets an apostrophe."""
     path = Path(out)
     check_output(path, TABLE_ENDINGS, overwrite)
+    table = table.reset_index(drop=table.index.names == [None]).rename(columns=str)
     if "qualifiers" in table:
         table = table.assign(qualifiers=qualifiers_as_text(table["qualifiers"]))
     ending = path.suffix.lower()
@@ -58,7 +59,8 @@ def _guarded(label: str) -> str:
 
 def _delimited(table: pd.DataFrame, ending: str) -> bytes:
     words = table.select_dtypes(exclude=["number", "bool"])
-    texts = {str(name): list(map(_guarded, column)) for name, column in words.items()}
+    words = words.astype("string").fillna("")
+    texts = {str(name): list(map(_guarded, column.tolist())) for name, column in words.items()}
     is_tsv, file = ending == ".tsv", io.BytesIO()
     is_plain = is_tsv and not any(re.search('["\t\r\n]', "".join(each)) for each in texts.values())
     delimiter = "\t" if is_tsv else ","

@@ -1,5 +1,6 @@
 """Finds the tables of a source."""
 
+import logging
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -9,6 +10,8 @@ import pandas as pd
 from kgzoo.data.download import find_download
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.core_options import SPLITS
+
+log = logging.getLogger(__name__)
 
 Table = str | PathLike[str] | pd.DataFrame
 Source = Table | Mapping[str, Table]
@@ -44,6 +47,11 @@ def find_tables(source: Source, lone: str) -> dict[str, Table]:
             raise unknown("split", name, SPLITS if "train" in found else _TABLES)
         if "train" in found and (others := sorted(found.keys() - SPLITS)):
             raise KgzooError(f"give either train or two domains, not both train and {others[0]}")
+    elif not isinstance(source, str | PathLike | pd.DataFrame):
+        raise KgzooError(
+            f"facts come as a path or a DataFrame, not a {type(source).__name__}; "
+            'try pd.DataFrame(facts, columns=["head", "relation", "tail"])'
+        )
     elif isinstance(source, str) and not source:  # an unset shell variable, not this folder
         raise KgzooError("the name of the data is empty; name a file or folder")
     elif isinstance(source, pd.DataFrame) or is_lone(source):
@@ -68,6 +76,9 @@ def _files_by_name(folder: Path) -> dict[str, Path]:
                     f"{folder} has two {name} files: {files[name].name} and {path.name}"
                 )
             files[name] = path
+    for path, stem in stems.items():
+        if any(stem.startswith(split) and split not in files for split in SPLITS):
+            log.warning("%s is not read; a split's file is named train, valid or test.", path)
     if not files:
         raise KgzooError(
             f"{folder} has no file named train, valid or test, nor domain1 and domain2, "

@@ -41,7 +41,11 @@ def read_vectors(source: str | PathLike[str] | pd.DataFrame) -> pd.DataFrame:
         if isinstance(table.index, pd.RangeIndex) and _begins_with_labels(table):
             table = table.set_index(table.columns[0])
         labels = pd.Index([str(label).strip() for label in table.index])
-        vectors = pd.DataFrame(table.to_numpy(np.float64), labels)
+        is_packed = (
+            table.shape[1] == 1 and table.size and pd.api.types.is_list_like(table.iloc[0, 0])
+        )
+        numbers = np.stack(table.iloc[:, 0].tolist()) if is_packed else table.to_numpy()
+        vectors = pd.DataFrame(numbers.astype(np.float64), labels)
     except (ValueError, TypeError, StopIteration, csv.Error, zipfile.BadZipFile) as error:
         cause = str(error).strip() or "found none"
         raise KgzooError(f"{name}: expected labels, each with its numbers: {cause}") from None

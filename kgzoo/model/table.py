@@ -4,6 +4,8 @@ import geoopt
 import torch
 from torch import Tensor, nn
 
+from kgzoo.errors import KgzooError
+
 
 class Table(nn.Module):
     """One learned row for each id.
@@ -28,10 +30,26 @@ class Table(nn.Module):
             self.lookups.append((flat, rows.requires_grad_()))
         return rows
 
+    def squares(self, rows: Tensor) -> Tensor:
+        """The squared magnitudes of the numbers in rows that were looked up."""
+        return rows.square()
+
     def points(self) -> Tensor:
         """All rows, as points on the manifold."""
         rows = self.weight.detach()
         return rows if self.manifold is None else self.manifold.expmap0(rows)
+
+
+class ComplexTable(Table):
+    """A row has its real parts, then its imaginary parts."""
+
+    def __init__(self, initial: Tensor) -> None:
+        if initial.shape[-1] % 2:
+            raise KgzooError("this scorer pairs its numbers, so --dim must be even")
+        super().__init__(initial)
+
+    def squares(self, rows: Tensor) -> Tensor:
+        return torch.add(*rows.square().chunk(2, -1))
 
 
 class ComputedTable(Table):

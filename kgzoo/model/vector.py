@@ -16,6 +16,8 @@ from torch import Tensor
 
 # With no more results than this for each fact, a batched matrix product is slower than none.
 _NARROWEST_PRODUCT = 4
+# Rounding can take a square below 0, and at 0 its root has no gradient.
+_LEAST_SQUARE = 1e-12
 
 
 class _Term(NamedTuple):
@@ -24,7 +26,7 @@ class _Term(NamedTuple):
 
 
 class Vector:
-    """A tensor `[B or 1, C or 1, d]` under lazy `+` and elementwise `*`."""
+    """A tensor `[B or 1, C or 1, d]` under lazy `+`, `-` and elementwise `*`."""
 
     def __init__(self, value: "Tensor | Vector | list[_Term]") -> None:
         if isinstance(value, Vector):
@@ -36,6 +38,9 @@ class Vector:
 
     def __add__(self, other: "Vector") -> "Vector":
         return Vector(self._terms + other._terms)
+
+    def __sub__(self, other: "Vector") -> "Vector":
+        return self + Vector([_Term(term.factors, -_explicit(term)) for term in other._terms])
 
     def __mul__(self, other: "Vector") -> "Vector":
         return Vector([_product(a, b) for a in self._terms for b in other._terms])
@@ -50,9 +55,24 @@ class Vector:
             terms.append(_Term(tuple(padded), coefficient))
         return Vector(terms)
 
+    def norm(self, order: int = 2) -> Tensor:
+        """The L2 or the L1 norm, as a new tensor that broadcasts to `[B, C]`."""
+        if order == 1:
+            return self.dense().abs().sum(-1)
+        (squared,) = inner_products((self, self))
+        return squared.clamp_(min=_LEAST_SQUARE).sqrt_()
+
     def dense(self) -> Tensor:
         """The tensor itself, for arithmetic that inner products cannot express."""
         return _fold(operator.add, [_fold(operator.mul, [*f, c]) for f, c in self._terms])
+
+
+def turn(numbers: Tensor, real: Tensor, imaginary: Tensor) -> Vector:
+    """The product of complex vectors. `numbers` has its real parts first, as the result does."""
+    own_real, own_imaginary = numbers.chunk(2, -1)
+    quarter_turned = torch.cat([-own_imaginary, own_real], -1)
+    by_real, by_imaginary = (Vector(torch.cat([part, part], -1)) for part in (real, imaginary))
+    return Vector(numbers) * by_real + Vector(quarter_turned) * by_imaginary
 
 
 def inner_products(*pairs: tuple[Tensor | Vector, Tensor | Vector]) -> list[Tensor]:

@@ -11,7 +11,7 @@ from kgzoo.errors import KgzooError
 from kgzoo.registry.options import NoOptions
 
 KINDS = (
-    *("scorer", "aggregator", "sampler", "loss", "optimizer", "regularizer"),
+    *("scorer", "aggregator", "sampler", "loss", "penalty", "optimizer", "regularizer"),
     *("reader", "dataset", "recipe"),
 )
 

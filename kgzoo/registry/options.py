@@ -27,9 +27,16 @@ def option(
     at_least: float = -math.inf,
     above: float = -math.inf,
     below: float = math.inf,
+    at_most: float = math.inf,
 ) -> T:
     """A dataclass field that users can set: a bool, int, float, str or `Literal` of strings."""
-    limits = {"help": help, "at_least": at_least, "above": above, "below": below}
+    limits = {
+        "help": help,
+        "at_least": at_least,
+        "above": above,
+        "below": below,
+        "at_most": at_most,
+    }
     return dataclasses.field(default=default, metadata=limits)
 
 
@@ -48,6 +55,7 @@ class Option:
     at_least: float = -math.inf
     above: float = -math.inf
     below: float = math.inf
+    at_most: float = math.inf
 
     @property
     def flag(self) -> str:
@@ -76,6 +84,8 @@ class Option:
             return f"at least {self.at_least}"
         if number <= self.above:
             return f"above {self.above}"
+        if number > self.at_most:
+            return f"at most {self.at_most}"
         return f"below {self.below}" if number >= self.below else None
 
 

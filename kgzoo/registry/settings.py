@@ -20,6 +20,7 @@ CHOOSERS = {
     "aggregator": "aggregator",
     "sampler": "sampler",
     "loss": "loss",
+    "penalty": "penalty",
     "optimizer": "optimizer",
     "regularizer": "regularizer",
 }

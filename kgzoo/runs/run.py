@@ -142,9 +142,7 @@ class Run:
         pairs = qualifiers.items() if isinstance(qualifiers, Mapping) else qualifiers
         labels = head, relation, tail, *(label for role, value in pairs for label in (role, value))
         question = Rows.of([[str(label).strip() for label in labels]])
-        question = drop_unwanted(question, self._read_options, "the question")
-        if not len(question):
-            raise KgzooError(f"{tail!r} is a literal, and this run has dropped those")
+        question = drop_unwanted(question, self._read_options, "the question", keep_rows=True)
         wishes = self._wishes(top, include_known, among, candidates, probabilities)
         return answer_table(self._predictor.answer(question, wishes))
 
@@ -161,8 +159,11 @@ class Run:
     ) -> pd.DataFrame:
         """As `predict`, for a file or DataFrame of facts that each have one "?"."""
         wishes = self._wishes(top, include_known, among, candidates, probabilities)
-        rows = self._reading(reader_options).statements(questions)
-        return answer_table(self._predictor.answer(rows, wishes), rows)
+        rows = self._reading(reader_options, keeps_rows=True).statements(questions)
+        try:
+            return answer_table(self._predictor.answer(rows, wishes), rows)
+        except KgzooError as error:
+            raise KgzooError(f"{describe_source(questions)}: {error}") from None
 
     def neighbours(self, label: str, *, top: int = 10, among: str = "all") -> pd.DataFrame:
         """The nearest entities, in the scorer's own geometry."""
@@ -201,7 +202,7 @@ class Run:
         if facts is None:
             return score_own_facts(self.model, self.dataset, least, calibration)
         vocabulary = self.dataset.vocabulary
-        table = self._reading(reader_options).facts(facts, vocabulary)
+        table = self._reading(reader_options, keeps_rows=True).facts(facts, vocabulary)
         return score_facts(self.model, vocabulary, table, least, calibration)
 
     def vectors(self, what: str = "entities", *, tangent: bool = False) -> pd.DataFrame:
@@ -222,9 +223,7 @@ class Run:
         """Writes `vectors` as TSV, CSV or Parquet; or as npz, with both entities and relations."""
         check_output(path := Path(out), (".npz", *TABLE_ENDINGS), overwrite)
         if path.suffix.lower() != ".npz":
-            write_table(
-                self.vectors(what, tangent=tangent).reset_index(), path, overwrite=overwrite
-            )
+            write_table(self.vectors(what, tangent=tangent), path, overwrite=overwrite)
             return
         sorts = {"entity": "entities", "relation": "relations"}
         tables = {name: self.vectors(sort, tangent=tangent) for name, sort in sorts.items()}
@@ -273,10 +272,10 @@ class Run:
         calibration = self._calibration if calibrated else None
         return Wishes(_TOP.check(top), known, _AMONG.check(among), labels, calibration)
 
-    def _reading(self, options: Mapping[str, Any]) -> Reading:
+    def _reading(self, options: Mapping[str, Any], keeps_rows: bool = False) -> Reading:
         """Other files lose what the run's own lost, and usually have their format."""
         values = resolve(asdict(self._read_options) | user_options(options)).values
-        return Reading(values, self.settings.values.get("format"))
+        return Reading(values, self.settings.values.get("format"), keeps_rows)
 
     def _facts_to_rank(
         self, data: Source | None, split: str, reading: Reading

@@ -23,8 +23,9 @@ from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.transfer import Transfer, set_entities
-from kgzoo.registry.core_options import TrainOptions
+from kgzoo.registry.core_options import ReadOptions, TrainOptions
 from kgzoo.registry.discovery import components
+from kgzoo.registry.options import fill
 from kgzoo.registry.settings import Settings, read_options, resolve
 from kgzoo.runs.run import Run, load
 from kgzoo.runs.storage import CHECKPOINT, damage_explained, run_folder
@@ -57,8 +58,8 @@ def new_start(data: Source | None, given: dict[str, Any]) -> Start:
         settings = resolve({"dim": vectors.shape[1]} | given, two_domains=two_domains)
         dataset = _prepared(data, settings)
         are_points = settings.train.start_as == "points"
-        fill = partial(set_entities, dataset.vocabulary.entities, vectors, are_points)
-        return _planned(settings, dataset, fill)
+        place = partial(set_entities, dataset.vocabulary.entities, vectors, are_points)
+        return _planned(settings, dataset, place)
     earlier = load(source, device="cpu")
     return _from_run(earlier, settings, _prepared(data, settings, earlier.dataset))
 
@@ -69,20 +70,41 @@ def continued_start(path: str | PathLike[str], data: Source | None, given: dict[
     folder = run_folder(Path(path))
     earlier = load(folder, device="cpu")
     settings = resolve(with_own_options(data, given), earlier=_own_choices(earlier))
+    _require_columns(earlier, given)
+    if fill(ReadOptions, settings.values) != fill(ReadOptions, earlier.settings.values):
+        raise KgzooError(
+            "--continue drops from the new facts what the run dropped from its own; to drop "
+            "something else, give all the facts as --data and use --start-from"
+        )
     # The earlier format is only the usual one, as it is for any file that a run is given.
     usual = None if "format" in given else earlier.settings.values.get("format")
     more = read_dataset(data, settings, usual)
     _check_qualifiers(settings, more)
-    dataset = replace(grow(earlier.dataset, more, settings.train.seed), origin=more.fingerprint)
+    sizes = _held_sizes(fill(TrainOptions, given), is_lone=True)
+    dataset = grow(earlier.dataset, more, sizes, settings.train.seed)
+    dataset = replace(dataset, origin=more.fingerprint)
     checkpoint = folder / CHECKPOINT
     keeps_pace = settings.values["optimizer"] == earlier.settings.values["optimizer"]
     pace = checkpoint if keeps_pace and checkpoint.exists() else None
     return _from_run(earlier, settings, dataset, pace)
 
 
+def _require_columns(earlier: Run, given: Mapping[str, Any]) -> None:
+    """Which columns hold what cannot be guessed, and a small file would give no sign of it."""
+    if (columns := earlier.settings.values.get("columns")) and not given.keys() & {
+        "columns",
+        "format",
+    }:
+        raise KgzooError(
+            f"the run's own file was read with --columns {columns}; pass --columns again, or "
+            "--format if the new file needs none"
+        )
+
+
 def _own_choices(run: Run) -> dict[str, Any]:
     """Its settings, less those that only followed its files, its graph's size or its start."""
-    of_files = {"start_from", *(option.name for option, reader in read_options() if reader)}
+    of_files = {option.name for option, reader in read_options() if reader}
+    of_files |= {"start_from", "valid_size", "test_size"}
     values = {name: value for name, value in run.settings.values.items() if name not in of_files}
     options, facts = run.settings.train, len(run.dataset.splits["train"])
     for name in "validate_every", "epochs", "batch_size":
@@ -117,7 +139,8 @@ def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None =
     loaded, options = read_dataset(data, settings), settings.train
     _check_qualifiers(settings, loaded)
     learned = _in_ids_of(loaded.vocabulary, earlier) if earlier else None
-    dataset = prepare_splits(loaded, _held_sizes(options, data), options.seed, learned)
+    sizes = _held_sizes(options, is_lone=data is not None and is_lone(data))
+    dataset = prepare_splits(loaded, sizes, options.seed, learned)
     if dataset.held_out:
         log.info(
             "The %s facts are held out of train; --valid-size 0 trains on them too.",
@@ -129,9 +152,9 @@ def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None =
     return replace(dataset, origin=loaded.fingerprint)
 
 
-def _held_sizes(options: TrainOptions, data: Source | None) -> Mapping[str, int | None]:
+def _held_sizes(options: TrainOptions, is_lone: bool) -> Mapping[str, int | None]:
     test_size = options.test_size
-    if test_size is None and (options.valid_size == 0 or data is None or not is_lone(data)):
+    if test_size is None and (options.valid_size == 0 or not is_lone):
         test_size = 0
     return {"valid": options.valid_size, "test": test_size}
 

@@ -1,4 +1,4 @@
-"""What samplers, losses, optimisers and domain regularizers must do."""
+"""What samplers, losses, penalties, optimisers and domain regularizers must do."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -53,6 +53,13 @@ class Sampler(Stateful, ABC):
     def sample(self, queries: Queries, frequency: Tensor) -> Candidates:
         """`frequency` has an entry for each possible id: the share of such queries it answers."""
 
+    def prepare(self, facts: FactTable) -> None:
+        """Called once before sampling, with the training facts and any reciprocals."""
+
+    def importance(self, queries: Queries) -> Tensor | float:
+        """What each query's loss counts for: a number, or `[B]`."""
+        return 1.0
+
 
 class Loss(Stateful, ABC):
     def __init__(self, options: Any, train: FactTable) -> None:
@@ -74,6 +81,17 @@ class BatchLoss(Stateful, ABC):
     @abstractmethod
     def __call__(self, scorer: Scorer, facts: Facts, share: float) -> Tensor:
         """The summed loss of a batch's main triples, which are this `share` of an epoch."""
+
+
+class Penalty(Stateful, ABC):
+    """A term of the loss on the weights that a batch's facts use."""
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    @abstractmethod
+    def __call__(self, scorer: Scorer, facts: Facts) -> Tensor:
+        """The sum over a batch's main triples, each `[B, 1]`."""
 
 
 class Optimizer(Stateful, ABC):

@@ -1,4 +1,4 @@
-"""What a step minimises: the loss on its batch, and a regularizer's penalty."""
+"""What a step minimises: the loss on its batch, and any penalties."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from kgzoo.registry.settings import Settings
 from kgzoo.training.compiled import CompiledDifferentiator
 from kgzoo.training.curriculum import Batch, Task
 from kgzoo.training.gradients import Differentiator, Gradients
-from kgzoo.training.interfaces import BatchLoss, DomainRegularizer, Sampler
+from kgzoo.training.interfaces import BatchLoss, DomainRegularizer, Penalty, Sampler
 from kgzoo.training.lessons import Lesson, join_pools
 from kgzoo.training.state import Stateful
 
@@ -24,10 +24,14 @@ class Objective:
     def __init__(self, model: Model, settings: Settings, steps: int) -> None:
         self._model, self._epoch_facts = model, len(model.train) * (1 + model.reciprocal)
         self.sampler: Sampler = settings.create("sampler", model.train)
+        self.sampler.prepare(model.with_reciprocals(model.train))
         loss = settings.create("loss", model.train)
         self._batch_loss = loss if isinstance(loss, BatchLoss) else None
         self._eager = Differentiator(model, loss)
         self.parts: dict[str, Stateful] = {"sampler": self.sampler, "loss": loss}
+        self._penalty: Penalty | None = None
+        if "penalty" in settings.values:
+            self._penalty = self.parts["penalty"] = settings.create("penalty")
         mode = settings.train.compile
         compiles = mode == "always" or (mode == "auto" and steps >= _STEPS_THAT_REPAY_COMPILING)
         self._compiled = (
@@ -42,12 +46,13 @@ class Objective:
         gradients = []
         if self._compiled and lessons:
             gradients, lessons = self._compiled.of_lessons(lessons), []
-        if len(batch.triples) and (lessons or regularizer or self._batch_loss):
+        if len(batch.triples) and (lessons or regularizer or self._batch_loss or self._penalty):
             gradients.append(self._eager.of(partial(self._total, batch, lessons, regularizer)))
         return gradients
 
     def _lesson(self, task: Task, batch_size: int) -> Lesson:
         weight = task.frequency.new_full((len(task.queries),), task.weight / batch_size)
+        weight *= self.sampler.importance(task.queries)
         return Lesson(task.queries, self.sampler.sample(task.queries, task.frequency), weight)
 
     def _total(
@@ -57,9 +62,11 @@ class Objective:
         if isinstance(scorer, GraphScorer) and batch.visible is not None:
             scorer.read(batch.visible)
         terms = [self._eager.loss(lesson) for lesson in lessons]
+        facts, share = Facts(*triples.T[..., None]), len(triples) / self._epoch_facts
         if self._batch_loss:
-            facts, share = Facts(*triples.T[..., None]), len(triples) / self._epoch_facts
             terms.append(self._batch_loss(scorer, facts, share) / len(triples))
+        if self._penalty:
+            terms.append(self._penalty(scorer, facts) / len(triples))
         if regularizer:
             terms.append(regularizer.penalty(triples[:, [HEAD, TAIL]].flatten()))
         return torch.stack(terms).sum()

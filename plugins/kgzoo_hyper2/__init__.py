@@ -1,4 +1,4 @@
-"""HYPER²: facts with qualifiers on the Poincaré ball."""
+"""HYPER²: facts with qualifiers on the Poincaré ball. MuRP and RotH share its geometry."""
 
 from dataclasses import dataclass
 
@@ -13,4 +13,19 @@ class Hyper2Options:
 @hookimpl
 def kgzoo_components() -> list[Component]:
     summary = "Hyperbolic model of facts with qualifiers; MuRP on plain triples."
-    return [Component("scorer", "hyper2", summary, "kgzoo_hyper2.scorer:Hyper2", Hyper2Options)]
+    return [
+        Component("scorer", "hyper2", summary, "kgzoo_hyper2.scorer:Hyper2", Hyper2Options),
+        Component(
+            "scorer",
+            "murp",
+            "A stretch and a translation on the Poincaré ball.",
+            "kgzoo_hyper2.triples:MuRP",
+            Hyper2Options,
+        ),
+        Component(
+            "scorer",
+            "roth",
+            "A rotation and a translation, on a ball for each relation.",
+            "kgzoo_hyper2.triples:RotH",
+        ),
+    ]

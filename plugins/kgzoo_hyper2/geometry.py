@@ -16,10 +16,13 @@ from kgzoo import Vector, inner_products
 _MAX_NORM = math.atanh(1 - 1e-5)
 
 
-def squared_distance(x: Vector, y: Vector, r: Tensor, curvature: float) -> Tensor:
-    """`dist(exp0(x), exp0(y) ⊕ exp0(r))²` on the Poincaré ball. x varies wherever r does."""
+def squared_distance(x: Vector, y: Vector, r: Tensor, curvature: float | Tensor) -> Tensor:
+    """`dist(exp0(x), exp0(y) ⊕ exp0(r))²` on the Poincaré ball.
+
+    x or y varies wherever r does, and a tensor of curvatures has the shape of r's ids.
+    """
     products = inner_products((x, x), (y, y), (r, r), (x, y), (x, r), (y, r))
-    if curvature == 1:
+    if not isinstance(curvature, Tensor) and curvature == 1:
         return _on_unit_ball(*products)
     return _on_unit_ball(*(curvature * product for product in products)) / curvature
 

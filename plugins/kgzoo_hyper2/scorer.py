@@ -8,7 +8,7 @@ from kgzoo import Blueprint, Facts, Scorer, Table, Vector
 from kgzoo_hyper2 import Hyper2Options
 from kgzoo_hyper2.geometry import squared_distance
 
-_INITIAL_SPREAD = 1e-3
+INITIAL_SPREAD = 1e-3
 
 
 class Hyper2(Scorer):
@@ -26,7 +26,7 @@ class Hyper2(Scorer):
         ball = geoopt.PoincareBallExact(self.curvature)
 
         def near_origin(*shape: int) -> Table:
-            return Table(ball.logmap0(_INITIAL_SPREAD * torch.randn(shape)), ball)
+            return Table(ball.logmap0(INITIAL_SPREAD * torch.randn(shape)), ball)
 
         self.entities = near_origin(sizes.entities, blueprint.dim)
         self.translations = near_origin(sizes.relations, width)

@@ -21,6 +21,12 @@ class MarginOptions:
     margin: float = option(1.0, "By how much an answer should beat each rival.", at_least=0)
 
 
+@dataclass(frozen=True)
+class AdversarialOptions:
+    margin: float = option(6.0, "True facts should score above minus this, and others below.")
+    temperature: float = option(1.0, "How much more the hardest negatives count.", at_least=0)
+
+
 @hookimpl
 def kgzoo_components() -> list[Component]:
     return [
@@ -43,5 +49,12 @@ def kgzoo_components() -> list[Component]:
             "Hinge between a fact and each negative, averaged.",
             "kgzoo_losses.losses:Margin",
             MarginOptions,
+        ),
+        Component(
+            "loss",
+            "self-adversarial",
+            "RotatE's loss: negatives count by the model's own softmax over them.",
+            "kgzoo_losses.losses:SelfAdversarial",
+            AdversarialOptions,
         ),
     ]

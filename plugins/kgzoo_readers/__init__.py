@@ -13,10 +13,14 @@ class TextOptions:
 
 
 @dataclass(frozen=True)
-class TableOptions(TextOptions):
+class ColumnOptions(TextOptions):
     columns: str | None = option(
-        None, "The header's names for head, relation and tail, with commas between them."
+        None, "The columns or keys of head, relation and tail, with commas between them."
     )
+
+
+@dataclass(frozen=True)
+class TableOptions(ColumnOptions):
     sheet: str | None = option(None, "The sheet to read, in a workbook with several.")
 
 
@@ -48,7 +52,7 @@ def kgzoo_components() -> list[Component]:
             "json",
             "Role-value records, as NaLP's and HINGE's, or Wikidata entities.",
             "records:Json",
-            TextOptions,
+            ColumnOptions,
             *(".json", ".jsonl", ".ndjson"),
         ),
         reader(

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,14 @@ def read_delimited(path: Path, options: TableOptions, fewest_cells: int) -> Grid
         except ValueError as error:
             raise line_error(path, numbers[0], str(error)) from None
     grid = _split(chain([first], blocks), delimiter, str(path))
-    return _unquote(grid, delimiter).tidied()
+    grid = _unquote(grid, delimiter)
+    if delimiter != "\t" and (spaced := grid.cells.cells_where(lambda x: x[:1] == " ")).any():
+        tight = ~spaced & (grid.cells.places > 0) & (grid.cells.codes != 0)
+        uneven = grid.cells.rows_with(spaced & (grid.cells.places > 0)) & grid.cells.rows_with(
+            tight
+        )
+        grid = replace(grid, unevenly_spaced=grid.numbers[uneven].tolist())
+    return grid.tidied()
 
 
 def _numbered_lines(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
@@ -105,8 +113,8 @@ def _is_cut(cell: str) -> bool:
 
 
 def _unquoted(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:-1].replace('""', '"') if _WHOLLY_QUOTED.fullmatch(cell) else cell
+    bare = cell.strip()
+    return bare[1:-1].replace('""', '"') if _WHOLLY_QUOTED.fullmatch(bare) else cell
 
 
 def _parse_again(grid: Grid, delimiter: str) -> Iterator[list[str]]:

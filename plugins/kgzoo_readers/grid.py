@@ -1,6 +1,6 @@
 """A table's cells, whichever kind of file they came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,8 @@ class Grid:
     unit: str = "line"
     names: list[str] | None = None
     """The columns' names, if they are not among the rows."""
+    unevenly_spaced: Sequence[int] = ()
+    """The numbers of rows in which a space follows some commas only, as it does within a label."""
 
     def tidied(self) -> "Grid":
         """Without spaces around cells, empty cells at a row's end, or empty rows."""

@@ -16,14 +16,22 @@ ROWS_SEARCHED = 20
 SLOTS = "head", "relation", "tail"
 NAME_THE_COLUMNS = "call its columns head, relation and tail, or pass --columns"
 
-# Earlier names win, so that a column `source` beside `head` is a role.
-_SYNONYMS = (
-    "head subject subj source src from h s",
-    "relation predicate relationship rel pred property edge r p type label",
-    "tail object obj target dst to t o",
+# Earlier names win, and a head goes with its own tail: `source` beside `from` and `to` is a role.
+_ENDS = [
+    *(("head", "tail"), ("subject", "object"), ("subj", "obj"), ("from", "to")),
+    *(("source", "target"), ("src", "dst"), ("start", "end"), ("h", "t"), ("s", "o")),
+]
+_RELATIONS = "relation", "predicate", "relationship", "rel", "pred", "property", "edge", "r", "p"
+_LOOSE_RELATIONS = "label", "type"
+_SUFFIXES = "", "id", "label", "name", "text", "entity", "node"
+_PAIRS = [(head + suffix, tail + suffix) for head, tail in _ENDS for suffix in _SUFFIXES]
+# `start` and `end` alone are more often times.
+_PAIRS.remove(("start", "end"))
+_MAIN = (
+    [head for head, _ in _PAIRS],
+    [*(name + suffix for name in _RELATIONS for suffix in (*_SUFFIXES, "type")), *_LOOSE_RELATIONS],
+    [tail for _, tail in _PAIRS],
 )
-_SUFFIXES = "", "id", "label", "name", "entity", "node", "type"
-_MAIN = [[stem + suffix for stem in stems.split() for suffix in _SUFFIXES] for stems in _SYNONYMS]
 _NUMBERED = re.compile(r"(?:entity|node|arg|e)(\d+)")
 # Below this length a column's name, such as `r` or `e1`, may well be a label.
 _SHORT = 3
@@ -54,7 +62,7 @@ class Header:
         numbers = {i: int(m[1]) for i, key in enumerate(keys) if (m := _NUMBERED.fullmatch(key))}
         entities = sorted(numbers, key=numbers.__getitem__)
         main = []
-        for slot, wanted in zip(SLOTS, _own_names(columns) if columns else _MAIN, strict=True):
+        for slot, wanted in zip(SLOTS, _wanted(keys, len(entities), columns), strict=True):
             if found := [name for name in wanted if name in keys]:
                 main.append(keys.index(found[0]))
             elif slot != "relation" and entities and not columns:
@@ -62,6 +70,11 @@ class Header:
             else:
                 return None
         return cls(names, main, [column for column in entities if column not in main])
+
+    def __str__(self) -> str:
+        return ", ".join(
+            f"{slot} {self.names[i]!r}" for slot, i in zip(SLOTS, self.main, strict=True)
+        )
 
     @property
     def further(self) -> list[int]:
@@ -77,6 +90,8 @@ def take_header(grid: Grid, columns: str | None) -> tuple[Header | None, Grid]:
     """The header, if there is one, and the rows of facts."""
     if grid.names is not None:
         if header := Header.parse(grid.names, columns):
+            if [plain(header.names[column]) for column in header.main] != list(SLOTS):
+                log.info("%s has the columns %s.", grid.source, header)
             return header, grid
         needed = columns or "head, relation and tail"
         raise KgzooError(
@@ -86,10 +101,22 @@ def take_header(grid: Grid, columns: str | None) -> tuple[Header | None, Grid]:
         if header := Header.parse(grid.cells.row(row), columns):
             body = grid.keep_rows(~_copies(grid.cells, row))
             if columns or not _is_fact(header, grid.cells, body.cells, row):
+                log.info("%s is a header: %s.", grid.place(row), header)
                 return header, _below(grid, body, row)
     if columns and len(grid.cells):
         raise grid.error(0, f"no header has the columns {columns}; this row is {grid.cells.row(0)}")
     return None, grid
+
+
+def _wanted(keys: Sequence[str], numbered: int, columns: str | None) -> Sequence[Sequence[str]]:
+    """For head, relation and tail: the names that may be theirs, the likeliest first."""
+    if columns:
+        return _own_names(columns)
+    for head, tail in _PAIRS:
+        if head in keys and tail in keys:
+            return [head], _MAIN[1], [tail]
+    has_both = all(not set(keys).isdisjoint(_MAIN[end]) for end in (0, 2))
+    return _MAIN if has_both or numbered < 2 else ([], _MAIN[1], [])
 
 
 def _own_names(columns: str) -> list[list[str]]:
@@ -124,5 +151,4 @@ def _below(grid: Grid, body: Grid, header_row: int) -> Grid:
         if sum(map(bool, cells)) >= len(SLOTS) and not cells[0].startswith("#"):
             cause = f"a title or a fact? A header follows in {grid.unit} {grid.numbers[header_row]}"
             raise grid.error(row, f"{cause}; delete this row, or move it below that")
-    log.info("%s is a header.", grid.place(header_row))
     return body.keep_rows(body.numbers > grid.numbers[header_row])

@@ -9,7 +9,7 @@ from string import digits
 import numpy as np
 
 from kgzoo import MAX_QUALIFIERS, KgzooError, Rows
-from kgzoo_readers.grid import Grid
+from kgzoo_readers.grid import Grid, Mask
 from kgzoo_readers.header import SLOTS, Header, plain
 
 log = logging.getLogger("kgzoo.readers")
@@ -24,12 +24,12 @@ def as_statements(grid: Grid, header: Header | None) -> Rows:
     if header:
         grid = _by_names(grid, header)
     _check(grid, "a head, a relation and a tail", cells_per_qualifier=2)
+    advice = f"{_USE_TUPLES}, and for a column to each role, add a header"
+    if header:
+        advice = "does a label need quotes, or a column a name?"
     grid.refuse(
         grid.cells.lengths % 2 == 0,
-        lambda cells: (
-            f"{len(cells)} cells, so the role {cells[-1]!r} has no value; {_USE_TUPLES}, "
-            "and for a column to each role, add a header"
-        ),
+        lambda cells: f"{len(cells)} cells, so the role {cells[-1]!r} has no value; {advice}",
     )
     return grid.cells
 
@@ -42,7 +42,7 @@ def as_tuples(grid: Grid, header: Header | None) -> Rows:
         grid = grid.with_cells(grid.cells.keep_cells(grid.cells.places > 0))
     _check(grid, "a relation and two entities", cells_per_qualifier=1)
     if _has_positions_as_roles(grid.cells):
-        cause = "these rows are statements, whose roles are positions; leave out --format tuples"
+        cause = "these rows are statements, whose roles are positions; use --format statements"
         grid.refuse(grid.cells.lengths > 3, cause)
     width = int(grid.cells.lengths.max(initial=3))
     roles = {column: str(column) for column in range(3, width)}
@@ -67,11 +67,19 @@ def _by_names(grid: Grid, header: Header) -> Grid:
         _refuse_misfits(grid, header, roles)
     if roles:
         log.info("%s: the roles from columns are %s.", grid.source, ", ".join(roles.values()))
-    grid.refuse(
-        cells.rows_with((cells.places >= width) & ((cells.codes == 0) | bool(roles))),
-        lambda row: f"{len(row)} cells, but the header has {width}; does a label need quotes?",
-    )
+    # Pairs may follow a header that names only the main columns, but not the tail of a sentence.
+    beyond = cells.places >= width
+    if beyond.any():
+        grid.refuse(
+            cells.rows_with(beyond & ((cells.codes == 0) | bool(roles))) | _are_cut(grid, width),
+            lambda row: f"{len(row)} cells, but the header has {width}; does a label need quotes?",
+        )
     return grid.with_cells(_arrange(cells, header.main + header.further, roles, width))
+
+
+def _are_cut(grid: Grid, width: int) -> Mask:
+    """Rows that are too long, with a space after some of their delimiters but not all."""
+    return np.asarray((grid.cells.lengths > width) & np.isin(grid.numbers, grid.unevenly_spaced))
 
 
 def _is_pair(first: str, second: str, strictly: bool) -> bool:

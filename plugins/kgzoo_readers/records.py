@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -30,8 +30,12 @@ class Json(Reader):
             try:
                 if not isinstance(record, dict):
                     raise ValueError(f"expected an object, found {str(record)[:60]}")
-                is_entity = wikidata.is_entity(record)
-                for fact in wikidata.statements(record, skipped) if is_entity else [_fact(record)]:
+                facts: Iterable[Statement]
+                if wikidata.is_entity(record):
+                    facts = wikidata.statements(record, skipped)
+                else:
+                    facts = [_fact(record, self.options.columns)]
+                for fact in facts:
                     if (qualifiers := (len(fact) - 3) // 2) > MAX_QUALIFIERS:
                         raise ValueError(f"{qualifiers} qualifiers; the limit is {MAX_QUALIFIERS}")
                     yield fact
@@ -73,8 +77,8 @@ def _records(path: Path, encoding: str | None) -> Iterator[tuple[int, Any]]:
             line += text.count("\n", start, done)
 
 
-def _fact(record: dict[str, Any]) -> Statement:
-    head, relation, tail, roles, relation_is_key = _layout(tuple(record))
+def _fact(record: dict[str, Any], columns: str | None) -> Statement:
+    head, relation, tail, roles, relation_is_key = _layout(tuple(record), columns)
     keys = (head, relation, tail) if relation_is_key else (head, tail)
     fact = [_label(key, record[key]) for key in keys]
     if "" in fact:
@@ -90,9 +94,9 @@ def _fact(record: dict[str, Any]) -> Statement:
 
 
 @lru_cache(2**16)
-def _layout(keys: tuple[str, ...]) -> tuple[str, str, str, list[str], bool]:
+def _layout(keys: tuple[str, ...], columns: str | None) -> tuple[str, str, str, list[str], bool]:
     """The head's key, the relation or its key, the tail's key, the roles, and which it was."""
-    if header := Header.parse(keys):
+    if header := Header.parse(keys, columns):
         head, relation, tail = (keys[column] for column in header.main)
         return head, relation, tail, [keys[column] for column in header.further], True
     for first, second in ("_h", "_t"), ("0", "1"):
@@ -104,7 +108,7 @@ def _layout(keys: tuple[str, ...]) -> tuple[str, str, str, list[str], bool]:
             return head, relation, tail, [k for k in keys if k not in (head, tail, "N")], False
     raise ValueError(
         "expected the keys RELATION_h and RELATION_t, RELATION0 and RELATION1, or head, relation "
-        f"and tail, or a Wikidata entity; found {list(keys[:8])}"
+        f"and tail, or a Wikidata entity; found {list(keys[:8])}; see --columns"
     )
 
 

@@ -12,7 +12,7 @@ from kgzoo_readers.header import NAME_THE_COLUMNS, slots_named
 log = logging.getLogger("kgzoo.readers")
 
 _OR_INSIST = "if it is read right, pass --format statements"
-_COLUMN_NAME = re.compile(r"[^\W\d][\w ()-]*")
+_COLUMN_NAME = re.compile(r"[:?#]?[^\W\d][\w ().:-]*")
 # Among fewer rows, one that stands out may well be a fact.
 _FEWEST_ROWS = 20
 # Ratios of distinct labels in the second column to those in the first that no graph has.
@@ -20,15 +20,20 @@ _MANY_RELATIONS, _MANY_PER_HEAD = 200, 10
 
 
 def refuse_unknown_header(grid: Grid) -> None:
-    """A first row of names that no other row uses, where every other relation recurs."""
+    """A first row of names that no other row uses, in a file whose labels do recur."""
     cells = grid.cells
     if len(cells) < 2 or len(names := cells.row(0)) < 3:
         return
     lone = np.bincount(cells.codes) == 1
-    if not lone[cells.codes[: len(names)]].all() or not all(map(_COLUMN_NAME.fullmatch, names)):
+    # As pandas writes a frame whose columns have no names.
+    counts_up = names == list(map(str, range(len(names))))
+    counts_up &= not any(map(str.isdigit, cells.row(1)))
+    are_names = counts_up or all(map(_COLUMN_NAME.fullmatch, names))
+    if not are_names or not lone[cells.codes[: len(names)]].all():
         return
-    stands_out = lone[cells.column(1)].sum() == 1
-    if slots_named(names) == 2 or (stands_out and len(cells) >= _FEWEST_ROWS):
+    # The relations may be in another column, so any will do whose other labels all recur.
+    stands_out = any(lone[cells.column(place)].sum() == 1 for place in range(3))
+    if counts_up or slots_named(names) == 2 or (stands_out and len(cells) >= _FEWEST_ROWS):
         raise grid.error(0, f"{names} looks like a header; {NAME_THE_COLUMNS}; {_OR_INSIST}")
     if stands_out:
         log.warning("%s is read as a fact. If it is a header, %s.", grid.place(0), NAME_THE_COLUMNS)

@@ -9,7 +9,7 @@ import pandas as pd
 from kgzoo import KgzooError, Reader, Rows, extension, read_parquet
 from kgzoo_readers.delimited import read_delimited
 from kgzoo_readers.grid import Grid
-from kgzoo_readers.header import take_header
+from kgzoo_readers.header import slots_named, take_header
 from kgzoo_readers.layouts import as_statements, as_tuples
 from kgzoo_readers.suspicions import refuse_tuples, refuse_unknown_header
 from kgzoo_readers.workbook import read_workbook
@@ -31,10 +31,9 @@ class _Table(Reader):
                 return read_workbook(path, self.options)
             case ".parquet":
                 return _frame_grid(read_parquet(path), str(path))
-            case ".xls" | ".ods" | ".zip" as ending:
-                raise KgzooError(
-                    f"{path}: kgzoo does not read {ending} files; save it as xlsx or CSV"
-                )
+            case ".xls" | ".ods" | ".zip" | ".bz2" | ".xz" | ".zst" as ending:
+                advice = "save it as xlsx, or as CSV with or without gzip"
+                raise KgzooError(f"{path}: kgzoo does not read {ending} files; {advice}")
         return read_delimited(path, self.options, fewest_cells)
 
 
@@ -70,5 +69,7 @@ class Tuples(_Table):
 
 
 def _frame_grid(frame: pd.DataFrame, source: str) -> Grid:
+    if slots_named([str(name) for name in frame.index.names]):
+        frame = frame.reset_index(allow_duplicates=True)
     names = [str(name).strip() for name in frame.columns]
     return Grid(Rows.of_frame(frame), frame.index.to_numpy(), source, "row", names).tidied()

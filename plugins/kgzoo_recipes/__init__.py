@@ -41,6 +41,10 @@ RESCAL = {
     "warm_start": 0.25,
 }
 
+BILINEAR = {"dim": 200, "learning_rate": 0.1}
+
+DISTANCE = {"dim": 100}
+
 RESCAL_SQUARED = RESCAL | {"loss": "squared", "learning_rate": 0.02}
 
 # The paper sums its loss over 500 facts. Here it is their mean, so both penalties shrink by 500.
@@ -102,6 +106,18 @@ def kgzoo_components() -> list[Component]:
         ),
         Component(
             "recipe", "rescal", "The default recipe, as it suits RESCAL.", "kgzoo_recipes:RESCAL"
+        ),
+        Component(
+            "recipe",
+            "bilinear",
+            "The default recipe, as it suits DistMult and ComplEx.",
+            "kgzoo_recipes:BILINEAR",
+        ),
+        Component(
+            "recipe",
+            "distance",
+            "The default recipe, as it suits Euclidean distances.",
+            "kgzoo_recipes:DISTANCE",
         ),
         Component(
             "recipe",

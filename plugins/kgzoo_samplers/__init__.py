@@ -18,6 +18,13 @@ class InDomainOptions:
 
 
 @dataclass(frozen=True)
+class TypedOptions(UniformOptions):
+    typed_share: float = option(
+        0.5, "Share of the negatives that are of the answer's type.", at_least=0, at_most=1
+    )
+
+
+@dataclass(frozen=True)
 class SharedOptions:
     negatives: int = option(256, _HELP, at_least=1, below=100_000)
 
@@ -45,6 +52,20 @@ def kgzoo_components() -> list[Component]:
             "Uniform negatives of its own for each fact, from that fact's domain.",
             "kgzoo_samplers.samplers:InDomain",
             InDomainOptions,
+        ),
+        Component(
+            "sampler",
+            "bernoulli",
+            "As in-domain, with more weight on the end where a relation has fewer entities.",
+            "kgzoo_samplers.by_relation:Bernoulli",
+            UniformOptions,
+        ),
+        Component(
+            "sampler",
+            "typed",
+            "Type-constrained: entities that fill the same end of the same relation.",
+            "kgzoo_samplers.by_relation:Typed",
+            TypedOptions,
         ),
         Component(
             "sampler",
