@@ -7,7 +7,7 @@ from kgzoo.data.download import Download
 from kgzoo.data.files import extension, line_error, read_bytes, read_lines, read_parquet, read_text
 from kgzoo.data.folder import free_name, numbered_names
 from kgzoo.data.reader import MAX_QUALIFIERS, Reader, Statement
-from kgzoo.errors import Diverged, FolderInUse, KgzooError
+from kgzoo.errors import Diverged, FolderInUse, KgzooError, unknown
 from kgzoo.registry.component import Component, hookimpl
 from kgzoo.registry.core_options import (
     AMONG,
@@ -18,7 +18,7 @@ from kgzoo.registry.core_options import (
     SLOTS,
     SPLITS,
 )
-from kgzoo.registry.discovery import components
+from kgzoo.registry.discovery import components, register
 from kgzoo.registry.options import Option, option
 from kgzoo.registry.settings import CHOOSERS, read_options, train_options
 
@@ -39,7 +39,8 @@ if TYPE_CHECKING:
     from kgzoo.model.vector import Vector, inner_products, turn
     from kgzoo.ranking.evaluation import Evaluation
     from kgzoo.runs.run import Run, load
-    from kgzoo.runs.train import train
+    from kgzoo.runs.train import train, untrained
+    from kgzoo.testing.checking import check
     from kgzoo.training.interfaces import (
         BatchLoss,
         Candidates,
@@ -69,7 +70,8 @@ _NEEDS_TORCH = {
     "model.vector": ("Vector", "inner_products", "turn"),
     "ranking.evaluation": ("Evaluation",),
     "runs.run": ("Run", "load"),
-    "runs.train": ("train",),
+    "runs.train": ("train", "untrained"),
+    "testing.checking": ("check",),
     "training.interfaces": (
         "BatchLoss",
         "Candidates",
@@ -126,6 +128,7 @@ __all__ = [
     "Table",
     "TransportPlan",
     "Vector",
+    "check",
     "components",
     "expand_ranges",
     "extension",
@@ -144,11 +147,14 @@ __all__ = [
     "read_options",
     "read_parquet",
     "read_text",
+    "register",
     "split_data",
     "split_domains",
     "train",
     "train_options",
     "turn",
+    "unknown",
+    "untrained",
     "write_table",
 ]
 

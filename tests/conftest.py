@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 import kgzoo
-from kgzoo.registry.discovery import installed
+from kgzoo.registry.discovery import _registered, installed
 from support import decoded, typed_graph
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -31,6 +31,12 @@ def domains_run(domains, tmp_path_factory):
     return kgzoo.train(
         domains, out=tmp_path_factory.mktemp("runs") / "two", epochs=20, device="cpu"
     )
+
+
+@pytest.fixture(autouse=True)
+def no_classes_left_registered():
+    yield
+    _registered.clear()
 
 
 @pytest.fixture

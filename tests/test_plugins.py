@@ -115,7 +115,8 @@ def test_a_replaced_component_does_not_inherit_the_recipes_options():
     ("options", "message"),
     [
         ({"epoch": 3}, "unknown option 'epoch'; did you mean 'epochs'"),
-        ({"scorer": "hyper"}, "unknown scorer 'hyper'; choose from 'counting', 'hyper2'"),
+        ({"scorer": "hyper"}, "unknown scorer 'hyper'; did you mean 'hyper2'"),
+        ({"sampler": "self-adversarial"}, "'self-adversarial' is a loss"),
         ({"margin": 2}, "--margin is an option of the loss 'margin'"),
         ({"dim": 0}, "--dim must be at least 1"),
         ({"dim": 2.5}, "--dim must be a whole number"),

@@ -12,9 +12,9 @@ from kgzoo_cli.asking import neighbours, predict, score
 from kgzoo_cli.crossing import links, matches
 from kgzoo_cli.data import data
 from kgzoo_cli.exporting import export, report
-from kgzoo_cli.listing import plugins
 from kgzoo_cli.measuring import evaluate
 from kgzoo_cli.output import printable
+from kgzoo_cli.plugins import plugins
 from kgzoo_cli.training import train
 
 

@@ -39,6 +39,7 @@ def train(data: str | None, out: str | None, **options: Any) -> None:
         raise kgzoo.KgzooError("give either --data, or both --domain1 and --domain2")
     source = graphs.get("domain1", data)
     name = "demo" if source is None else Path(source).absolute().stem.strip(".") or "run"
+    name = name.replace(":", "-")  # as in pykeen:nations, which Windows cannot have in a path
     run = _train(graphs or data, out, Path("runs", name), options)
     place = printable(str(run.path))
     click.echo(f"Saved the weights of epoch {run.history.kept_epoch} at {place}\n", err=True)

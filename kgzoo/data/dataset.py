@@ -27,6 +27,18 @@ class Dataset:
     origin: str | None = None
     """The fingerprint of the data as it was read, before any was held out or added."""
 
+    @classmethod
+    def from_ids(
+        cls, name: str, entities: list[str], relations: list[str], splits: Mapping[str, Tensor]
+    ) -> "Dataset":
+        """Each split is `[facts, 3]`: the places of head, relation and tail among those labels."""
+        tables = {
+            split: FactTable.from_widths(ids, ids.new_zeros(0, 2), ids.new_zeros(len(ids)))
+            for split, ids in splits.items()
+        }
+        names = {"entities": entities, "relations": relations, "roles": []}
+        return cls(name, Vocabulary.from_names(names), tables)
+
     @property
     def known(self) -> FactTable:
         """The facts that are no news to the user: all but a test split of their own."""

@@ -21,6 +21,7 @@ def entity_places(statement: Statement) -> list[int]:
 class Reader(ABC):
     """Turns a file into statements. Bad input raises `KgzooError` with the file, line and cause."""
 
+    component_kind: ClassVar[str] = "reader"
     positional_roles: ClassVar[bool] = False
     """True where a role only numbers a position, and so does not count as a relation."""
     is_guess = False

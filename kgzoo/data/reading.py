@@ -8,9 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from kgzoo.data.dataset import Dataset
 from kgzoo.data.dropping import drop_unwanted
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.files import extension
+from kgzoo.data.foreign import adapted
 from kgzoo.data.reader import MAX_QUALIFIERS, Reader
 from kgzoo.data.rows import Rows
 from kgzoo.data.tables import Table, describe_source
@@ -44,10 +46,13 @@ class Reading:
         return reader
 
     def statements(self, table: Table, training: bool = False, may_be_empty: bool = False) -> Rows:
+        table = adapted(table)
         reader, name = self.reader(table), describe_source(table)
         reader.is_guess = training and "format" not in self.values and not self.usual
         with _explained(table):
-            if isinstance(table, pd.DataFrame):
+            if isinstance(table, Dataset):
+                rows = Rows.of(table.vocabulary.decode(table.facts(*table.splits)))
+            elif isinstance(table, pd.DataFrame):
                 rows = Rows.of(reader.read_frame(table))
             else:
                 rows = Rows.of(reader.read(Path(table)))
@@ -65,6 +70,8 @@ class Reading:
             raise KgzooError(f"{describe_source(table)}: {error}") from None
 
     def pairs(self, table: Table) -> list[tuple[str, str]]:
+        if isinstance(table, Dataset):
+            return [(fact[0], fact[2]) for fact in self.statements(table)]
         if not isinstance(table, pd.DataFrame):
             with _explained(table):
                 return list(self.reader(table).read_pairs(Path(table)))
@@ -73,7 +80,7 @@ class Reading:
         return [(first, second) for first, second in Rows.of_frame(table).rewrite(str.strip)]
 
     def _component(self, table: Table) -> Component:
-        if isinstance(table, pd.DataFrame):
+        if isinstance(table, pd.DataFrame | Dataset):
             return _claiming(_ANY)[0]
         if "format" in self.values:
             return find("reader", self.values["format"]).component

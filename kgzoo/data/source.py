@@ -14,12 +14,14 @@ from kgzoo.data.demo import DEMO_NAME, demo_splits
 from kgzoo.data.download import download_folder, fetch, find_download
 from kgzoo.data.dropping import drop_unwanted
 from kgzoo.data.fact_table import FactTable
+from kgzoo.data.foreign import adapted
 from kgzoo.data.reading import Reading
 from kgzoo.data.rows import Rows
 from kgzoo.data.tables import DOMAINS, SPLIT_OF_TABLE, Source, Table, describe_source, find_tables
 from kgzoo.data.two_graphs import read_two_graphs
 from kgzoo.data.vocabulary import Labels, Vocabulary
 from kgzoo.errors import KgzooError
+from kgzoo.registry.core_options import ReadOptions
 from kgzoo.registry.discovery import components
 from kgzoo.registry.settings import Settings, resolve, user_options
 
@@ -41,6 +43,8 @@ def with_own_options(source: Source | None, given: Mapping[str, Any]) -> dict[st
 
 
 def has_two_domains(source: Source | None) -> bool:
+    if isinstance(source, Dataset):
+        return source.domains is not None
     if source is None or find_download(source):
         return False
     return any(name in DOMAINS for name in find_tables(source, "train"))
@@ -48,6 +52,7 @@ def has_two_domains(source: Source | None) -> bool:
 
 def locate_tables(source: Source, lone: str) -> dict[str, Table]:
     """As `find_tables`, with a named dataset fetched first."""
+    source = adapted(source)
     if named := find_download(source):
         source, present = download_folder(named[0]), []
         with suppress(KgzooError):
@@ -63,6 +68,8 @@ def read_dataset(source: Source | None, settings: Settings, usual: str | None = 
     """A `usual` format takes the place of the settings' own."""
     values = {key: value for key, value in settings.values.items() if key != "format" or not usual}
     vocabulary, domains, reading = Vocabulary(), None, Reading(values, usual)
+    if isinstance(source := adapted(source), Dataset) and reading.options == ReadOptions():
+        return source  # with its own ids, and any labels that no fact has
     if source is None:
         splits = {
             name: vocabulary.encode(drop_unwanted(Rows.of(facts), reading.options, DEMO_NAME))

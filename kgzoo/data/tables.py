@@ -2,18 +2,21 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
+from kgzoo.data.dataset import Dataset
 from kgzoo.data.download import find_download
+from kgzoo.data.foreign import adapted
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.core_options import SPLITS
 
 log = logging.getLogger(__name__)
 
-Table = str | PathLike[str] | pd.DataFrame
+Table = str | PathLike[str] | pd.DataFrame | Dataset
 Source = Table | Mapping[str, Table]
 
 DOMAINS = "domain1", "domain2"
@@ -27,6 +30,8 @@ _SYNONYMS = dict.fromkeys(["dev", "val", "validation"], "valid")
 
 
 def describe_source(source: Source) -> str:
+    if isinstance(source, Dataset):
+        return source.name
     if isinstance(source, Mapping) and all(name in source for name in DOMAINS):
         return " and ".join(dict.fromkeys(describe_source(source[name]) for name in DOMAINS))
     return str(source) if isinstance(source, str | PathLike) else "the given data"
@@ -35,18 +40,24 @@ def describe_source(source: Source) -> str:
 def is_lone(source: Source) -> bool:
     if isinstance(source, str | PathLike):
         return not Path(source).is_dir() and not find_download(source)
-    return isinstance(source, pd.DataFrame)
+    return (
+        len(source.splits) == 1 if isinstance(source, Dataset) else isinstance(source, pd.DataFrame)
+    )
 
 
 def find_tables(source: Source, lone: str) -> dict[str, Table]:
     """The tables of `source` by name, in reading order. A lone table is called `lone`."""
     found: Mapping[str, Table]
     if isinstance(source, Mapping):
-        found = source
+        found = {name: adapted(table) for name, table in source.items()}
         for name in found.keys() - _TABLES:
             raise unknown("split", name, SPLITS if "train" in found else _TABLES)
         if "train" in found and (others := sorted(found.keys() - SPLITS)):
             raise KgzooError(f"give either train or two domains, not both train and {others[0]}")
+    elif isinstance(source, Dataset):
+        names = [lone] if is_lone(source) else source.splits
+        parts = zip(names, source.splits.values(), strict=True)
+        found = {name: replace(source, splits={"train": facts}) for name, facts in parts}
     elif not isinstance(source, str | PathLike | pd.DataFrame):
         raise KgzooError(
             f"facts come as a path or a DataFrame, not a {type(source).__name__}; "

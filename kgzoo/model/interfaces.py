@@ -18,6 +18,8 @@ from kgzoo.model.vector import Vector
 class Aggregator(nn.Module, ABC):
     """Folds a fact's qualifiers into its head and tail."""
 
+    component_kind: ClassVar[str] = "aggregator"
+
     def __init__(self, options: Any, dim: int) -> None:
         super().__init__()
         self.options = options
@@ -69,6 +71,7 @@ class Blueprint:
 class Scorer(nn.Module, ABC):
     """A model of facts. Its constructor takes its options and a `Blueprint`."""
 
+    component_kind: ClassVar[str] = "scorer"
     entities: Table
     """The entities' vectors, which domain regularizers act on."""
     reads_qualifiers: ClassVar[bool] = True

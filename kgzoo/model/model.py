@@ -12,7 +12,7 @@ from kgzoo.data.fact_table import FactTable
 from kgzoo.errors import KgzooError
 from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Blueprint, GraphScorer, Scorer
-from kgzoo.model.queries import Queries
+from kgzoo.model.queries import Queries, open_slot
 from kgzoo.registry.settings import Settings
 
 
@@ -41,6 +41,14 @@ class Model:
         """Readies the scorer for questions, after its weights have changed."""
         if isinstance(self.scorer, GraphScorer):
             self.scorer.read(self.train)
+
+    @torch.no_grad()
+    def ignores_qualifiers(self) -> bool:
+        """Whether training facts have qualifiers, and the scorer's result has no axis for one."""
+        if not len(rows := self.train.widths.nonzero()[:1, 0]):
+            return False
+        queries = open_slot(self.train, rows, "qualifier", 1, torch.zeros_like(rows))
+        return self.scorer.score(queries.fill(queries.answers.expand(1, 2))).numel() == 1
 
     def require_domains(self, purpose: str) -> Domains:
         if self.domains is None:

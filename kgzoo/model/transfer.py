@@ -36,7 +36,6 @@ class Transfer:
                     "use its --scorer, --dim and --reciprocal"
                 )
         log.info("{:,} entities and {:,} relations start from the earlier run.".format(*shared))
-        model.refresh()
 
     def copy(self, name: str, source: Tensor, target: Tensor) -> bool:
         """Copies a tensor that is laid out as the weight `name` is, if the shapes allow it."""
@@ -83,4 +82,3 @@ def set_entities(labels: Labels, vectors: pd.DataFrame, are_points: bool, model:
         rows = table.manifold.logmap0(rows)
     table.weight[ids[ids >= 0]] = rows.view(-1, *table.weight.shape[1:]).to(table.weight)
     log.info(f"{len(rows):,} of {len(labels):,} entities start from the given vectors.")
-    model.refresh()

@@ -12,7 +12,7 @@ from kgzoo.registry.options import NoOptions
 
 KINDS = (
     *("scorer", "aggregator", "sampler", "loss", "penalty", "optimizer", "regularizer"),
-    *("reader", "dataset", "recipe"),
+    *("reader", "dataset", "source", "recipe"),
 )
 
 hookimpl = pluggy.HookimplMarker("kgzoo")
@@ -21,23 +21,26 @@ _hookspec = pluggy.HookspecMarker("kgzoo")
 
 @dataclass(frozen=True)
 class Component:
-    """One named part. `target` is `"module:Name"`, imported only when the part is used."""
+    """One named part. `target` is the part, or `"module:Name"` to import it only when used."""
 
     kind: str
     name: str
     summary: str
-    target: str
+    target: Any
     options: type = NoOptions
     recipe: str | None = None
-    """For a scorer or a loss: the recipe to use when the user names none. A loss's wins."""
+    """For a loss, a scorer or a penalty, in this order: the recipe when the user names none."""
     extensions: tuple[str, ...] = ()
     """For a reader: its files' extensions, such as ".ttl", to use when the user names no format."""
 
     def load(self) -> Any:
         try:
-            return pkgutil.resolve_name(self.target)
-        except (ImportError, AttributeError) as error:
-            raise KgzooError(f"the {self.kind} {self.name!r} failed to load: {error}") from error
+            return (
+                pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
+            )
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise KgzooError(f"the {self.kind} {self.name!r} failed to load: {cause}") from error
 
 
 class Hooks:

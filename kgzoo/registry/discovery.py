@@ -5,14 +5,17 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from typing import TypeVar
 
 import pluggy
 
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.component import KINDS, Component, Hooks
-from kgzoo.registry.options import describe
+from kgzoo.registry.options import NoOptions, describe
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T", bound=type)
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,38 @@ class Installed:
     component: Component
     package: str
     version: str
+
+
+_registered: dict[tuple[str, str], Installed] = {}
+
+
+def register(target: T, name: str | None = None, *, recipe: str | None = None) -> T:
+    """Makes a class usable by name in this process, without a package. It can be a decorator.
+
+    Its base class gives its kind, and a dataclass `Options` inside it gives its options.
+    """
+    kind, name = getattr(target, "component_kind", None), name or target.__name__.lower()
+    if kind is None:
+        raise KgzooError(f"{target.__name__} is not a subclass of Scorer or another kind's base")
+    if any((each.component.kind, each.component.name) == (kind, name) for each in installed()):
+        raise KgzooError(f"a {kind} {name!r} is installed; use kgzoo.register(cls, 'another-name')")
+    describe(options := getattr(target, "Options", NoOptions))
+    summary = (target.__doc__ or target.__name__).strip().partition("\n")[0]
+    component = Component(kind, name, summary, target, options, recipe)
+    _registered[kind, name] = Installed(component, target.__module__, "unpackaged")
+    return target
+
+
+def name_of(target: type) -> str:
+    """The name of a component's class, which is registered if it has none yet."""
+    path = f"{target.__module__}:{target.__qualname__}"
+    if found := [each.name for each in components() if each.target in (target, path)]:
+        return found[0]
+    return name_of(register(target))
+
+
+def _available() -> list[Installed]:
+    return [*installed(), *_registered.values()]
 
 
 @cache
@@ -54,17 +89,19 @@ def _ask(entry: EntryPoint) -> list[Component]:
 
 
 def components(kind: str | None = None) -> list[Component]:
-    """The installed components, all or of one kind."""
-    return [each.component for each in installed() if kind in (None, each.component.kind)]
+    """The installed and registered components, all or of one kind."""
+    return [each.component for each in _available() if kind in (None, each.component.kind)]
 
 
 def find(kind: str, name: str) -> Installed:
     by_name = defaultdict(list)
-    for each in installed():
+    for each in _available():
         if each.component.kind == kind:
             by_name[each.component.name].append(each)
     if name not in by_name:
-        raise unknown("format" if kind == "reader" else kind, name, by_name)
+        error = unknown("format" if kind == "reader" else kind, name, by_name)
+        others = [each.kind for each in components() if each.name == name]
+        raise KgzooError(f"{error} ({name!r} is a {others[0]})") if others else error
     if len(by_name[name]) > 1:
         packages = " and ".join(each.package for each in by_name[name])
         raise KgzooError(f"{packages} both define the {kind} {name!r}; uninstall one")

@@ -10,7 +10,7 @@ from typing import Any
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.component import Component
 from kgzoo.registry.core_options import ReadOptions, TrainOptions
-from kgzoo.registry.discovery import components, find
+from kgzoo.registry.discovery import components, find, name_of
 from kgzoo.registry.options import Option, describe, fill
 
 # The setting that chooses a component, and the kind that it chooses from.
@@ -50,9 +50,13 @@ class Settings:
 def user_options(
     given: Mapping[str, Any], config: str | PathLike[str] | None = None
 ) -> dict[str, Any]:
-    """What the user set. A value of None in `given` counts as not given."""
+    """What the user set. In `given`, None counts as not given, and a class as its name."""
     from_file = _read_config(Path(config)) if config is not None else {}
-    return from_file | {key: value for key, value in given.items() if value is not None}
+    return from_file | {
+        key: name_of(value) if key in CHOOSERS and isinstance(value, type) else value
+        for key, value in given.items()
+        if value is not None
+    }
 
 
 def resolve(
@@ -105,7 +109,7 @@ def _declared(core: list[type], parts: list[Component]) -> list[tuple[Option, Co
 
 
 def _usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:
-    for kind in "loss", "scorer":
+    for kind in "loss", "scorer", "penalty":
         if kind in user and (recipe := find(kind, str(user[kind])).component.recipe):
             return recipe
     return TWO_DOMAIN_RECIPE if two_domains and "scorer" not in user else DEFAULT_RECIPE

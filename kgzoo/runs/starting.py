@@ -23,6 +23,7 @@ from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.transfer import Transfer, set_entities
+from kgzoo.registry.component import Component
 from kgzoo.registry.core_options import ReadOptions, TrainOptions
 from kgzoo.registry.discovery import components
 from kgzoo.registry.options import fill
@@ -175,9 +176,16 @@ def _planned(
 def _check_qualifiers(settings: Settings, dataset: Dataset) -> None:
     scorer = settings.component("scorer")
     if len(dataset.vocabulary.roles) and not scorer.load().reads_qualifiers:
-        able = [each.name for each in components("scorer") if each.load().reads_qualifiers]
+        able = [each.name for each in components("scorer") if _reads_qualifiers(each)]
         raise KgzooError(
             f"the scorer {scorer.name!r} reads only triples, but {dataset.name} has qualifiers, "
             f"such as {dataset.vocabulary.roles.names[0]!r}; use --scorer {' or '.join(able)}, "
             "or --drop-qualifiers all"
         )
+
+
+def _reads_qualifiers(scorer: Component) -> bool:
+    try:
+        return bool(scorer.load().reads_qualifiers)
+    except KgzooError:  # another's broken plugin is not what this error is about
+        return False

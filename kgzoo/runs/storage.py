@@ -129,7 +129,7 @@ def _require_plugins(path: Path, manifest: dict[str, Any]) -> None:
             packages = ", ".join(map(" ".join, manifest["versions"].items()))
             raise KgzooError(
                 f"{path} needs the {kind} {name!r}, which no installed plugin has; "
-                f"it was trained with {packages}"
+                f"it was trained with {packages}. Install that, or call kgzoo.register first"
             )
 
 

@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,7 @@ import torch
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.folder import free_name
+from kgzoo.data.foreign import adapted
 from kgzoo.data.tables import Source
 from kgzoo.errors import Diverged, KgzooError
 from kgzoo.model.device import choose_device
@@ -46,7 +48,7 @@ def train(
     `options` are those of `kgzoo train`, with underscores: `scorer="hyper2"`, `batch_size=256`.
     """
     given, chosen = user_options(options, config), choose_device(device)
-    folder = None if out is None else Path(out)
+    data, folder = adapted(data), None if out is None else Path(out)
     if resume and folder is None:
         raise KgzooError("resume needs the run's folder as out")
     with RUN_FOLDER.claim(folder) if folder else nullcontext():
@@ -63,15 +65,38 @@ def train(
                 start = new_start(data, given)
             else:
                 start = continued_start(continue_from, data, given)
-        gpus = range(torch.cuda.device_count() if chosen.type == "cuda" else 0)
-        with torch.random.fork_rng(devices=gpus):
-            torch.default_generator.manual_seed(start.settings.train.seed)
-            if gpus:
-                torch.cuda.manual_seed_all(start.settings.train.seed)
+        with _seeded(start.settings.train.seed, chosen):
             run, last_state = _fit(start, chosen, folder, progress)
         if folder:
             _save(run, folder, last_state, overwrite)
     return run
+
+
+def untrained(data: Source | None = None, *, device: str = "auto", **options: Any) -> Run:
+    """A run with its first weights, for a trainer other than kgzoo's. It holds nothing out."""
+    given = {"valid_size": 0, **user_options(options)}
+    start, chosen = new_start(adapted(data), given), choose_device(device)
+    with _seeded(start.settings.train.seed, chosen):
+        return _first_run(start, chosen)
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    gpus = range(torch.cuda.device_count() if device.type == "cuda" else 0)
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed_all(seed)
+        yield
+
+
+def _first_run(start: Start, device: torch.device) -> Run:
+    model = Model(start.settings, start.dataset, device)
+    start.set_weights(model)
+    model.refresh()
+    return Run(
+        start.settings, start.dataset, model, History([], 0), package_versions(start.settings)
+    )
 
 
 def _check_new(out: Path, overwrite: bool, resume: bool, has_job: bool) -> None:
@@ -92,12 +117,14 @@ def _fit(
     settings, dataset = start.settings, start.dataset
     log.info("Training %s on %s (%s)", settings.values["scorer"], dataset.name, device)
     _describe(dataset)
-    model = Model(settings, dataset, device)
-    start.set_weights(model)
+    run = _first_run(start, device)
+    if run.model.ignores_qualifiers():
+        log.warning(
+            "The scorer %r takes no notice of these facts' qualifiers.", settings.values["scorer"]
+        )
     budget = plan_budget(settings.train, len(dataset.splits["train"]))
-    trainer = Trainer(model, dataset, settings, budget)
+    trainer = Trainer(run.model, dataset, settings, budget)
     start.restore(trainer)
-    run = Run(settings, dataset, model, History([], 0), package_versions(settings))
     checkpoints = Checkpoints(out, run, trainer, start.has_checkpoint) if out else None
     saves = checkpoints if settings.train.checkpoints else None
     try:

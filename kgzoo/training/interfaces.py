@@ -45,6 +45,8 @@ class Candidates:
 class Sampler(Stateful, ABC):
     """Draws negatives with torch's global generator, on the queries' device."""
 
+    component_kind: ClassVar[str] = "sampler"
+
     def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options
         self.train = train
@@ -62,6 +64,8 @@ class Sampler(Stateful, ABC):
 
 
 class Loss(Stateful, ABC):
+    component_kind: ClassVar[str] = "loss"
+
     def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options
         self.train = train
@@ -73,6 +77,8 @@ class Loss(Stateful, ABC):
 
 class BatchLoss(Stateful, ABC):
     """A loss that needs no negatives, in place of a `Loss`."""
+
+    component_kind: ClassVar[str] = "loss"
 
     def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options
@@ -86,6 +92,8 @@ class BatchLoss(Stateful, ABC):
 class Penalty(Stateful, ABC):
     """A term of the loss on the weights that a batch's facts use."""
 
+    component_kind: ClassVar[str] = "penalty"
+
     def __init__(self, options: Any) -> None:
         self.options = options
 
@@ -97,6 +105,7 @@ class Penalty(Stateful, ABC):
 class Optimizer(Stateful, ABC):
     """Updates one parameter, seen as a matrix, and only in the rows that a step touched."""
 
+    component_kind: ClassVar[str] = "optimizer"
     moves_all_rows: ClassVar[bool] = False
     """If true, `step` is given every row, with a zero gradient for the untouched ones."""
 
@@ -115,6 +124,8 @@ class Optimizer(Stateful, ABC):
 
 class DomainRegularizer(Stateful, ABC):
     """A term of the loss on the entities' vectors, whichever scorer they belong to."""
+
+    component_kind: ClassVar[str] = "regularizer"
 
     def __init__(self, options: Any, entities: Table, dataset: Dataset) -> None:
         self.options = options

@@ -26,5 +26,6 @@ def kgzoo_components() -> list[Component]:
             "The squares of head and tail, before and after the relation moves them.",
             "kgzoo_penalties.penalties:Dura",
             PenaltyOptions,
+            recipe="bilinear",
         ),
     ]

@@ -41,9 +41,9 @@ RESCAL = {
     "warm_start": 0.25,
 }
 
-BILINEAR = {"dim": 200, "learning_rate": 0.1}
+BILINEAR = {"scorer": "complex", "dim": 200, "learning_rate": 0.1}
 
-DISTANCE = {"dim": 100}
+DISTANCE = {"scorer": "transe", "dim": 100}
 
 RESCAL_SQUARED = RESCAL | {"loss": "squared", "learning_rate": 0.02}
 

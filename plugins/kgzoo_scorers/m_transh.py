@@ -40,6 +40,6 @@ class MTransH(Scorer):
 
 
 def _weighted_sum(weights: Tensor, vectors: Tensor) -> Vector:
-    if vectors.shape[1] > 1:  # the candidates stay lazy
-        return Vector(vectors.squeeze(2)) * Vector(weights)
+    if vectors.shape[2] == 1:  # so that candidates stay lazy, whether entities or relations
+        return Vector(vectors.squeeze(2)) * Vector(weights.expand(-1, -1, vectors.shape[3]))
     return Vector(torch.einsum("...q,...qd->...d", weights, vectors))

@@ -1,0 +1,167 @@
+"""Runs the checks of a component's kind, and times it."""
+
+import logging
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from kgzoo.data.download import Download
+from kgzoo.data.source import load_data
+from kgzoo.errors import KgzooError, unknown
+from kgzoo.registry.component import Component
+from kgzoo.registry.discovery import components, find, name_of
+from kgzoo.registry.settings import user_options
+from kgzoo.testing import scorers, training
+from kgzoo.testing.bench import Bench, Broken, require
+
+_TIMED_GRAPH = {"entities": 2000, "facts": 4000}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    component: Component
+    checks: dict[str, str | None]
+    """For each check that ran: what to mend, or None if it passed."""
+    throughput: dict[str, float]
+    """Things per second, by what they are."""
+
+    @property
+    def problems(self) -> list[str]:
+        return [f"{name}: {advice}" for name, advice in self.checks.items() if advice]
+
+
+def check(
+    target: str | type,
+    kind: str | None = None,
+    *,
+    sample: str | PathLike[str] | None = None,
+    config: str | PathLike[str] | None = None,
+    timed: bool = True,
+    **options: Any,
+) -> Verdict:
+    """Checks a component, given by name or as a class. A reader is tried on the `sample` file.
+
+    `options` are those of `kgzoo.train`, such as the component's own or a scorer that it needs.
+    """
+    bench = Bench(
+        _component(target, kind),
+        user_options(options, config),
+        None if sample is None else Path(sample),
+    )
+    checks: dict[str, str | None] = {}
+    with _quietly(), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        for each in _loading, *_CHECKS[bench.component.kind]:
+            name = each.__name__.lstrip("_")
+            checks[name] = _outcome(each, bench)
+            if checks[name] and name in ("loading", "shapes"):  # all the rest would fail by it
+                break
+        is_sound = timed and not any(checks.values())
+        return Verdict(bench.component, checks, _throughput(bench) if is_sound else {})
+
+
+def assert_contract(target: str | type, kind: str | None = None, **options: Any) -> None:
+    """For a plugin's tests."""
+    if problems := check(target, kind, timed=False, **options).problems:
+        raise AssertionError("\n".join(problems))
+
+
+def _component(target: str | type, kind: str | None) -> Component:
+    if isinstance(target, type):
+        target, kind = name_of(target), getattr(target, "component_kind", None)
+    kinds = [each.kind for each in components(kind) if each.name == target]
+    if not kinds:
+        raise unknown(kind or "component", target, {each.name for each in components(kind)})
+    return find(kinds[0], target).component
+
+
+def _outcome(run_check: Callable[[Bench], None], bench: Bench) -> str | None:
+    try:
+        run_check(bench)
+    except (Broken, KgzooError) as error:
+        return str(error)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        libraries = tuple(str(Path(file).parent) for file in (torch.__file__, __file__))
+        place = next(
+            (x for x in reversed(frames) if not x.filename.startswith(libraries)), frames[-1]
+        )
+        return (
+            f"{type(error).__name__} at {Path(place.filename).name}, line {place.lineno}: {error}"
+        )
+    return None
+
+
+def _loading(bench: Bench) -> None:
+    target, kind = bench.component.load(), bench.component.kind
+    if kind == "dataset":
+        require(isinstance(target, Download) and target.files, "the target must be a Download")
+    elif kind == "source":
+        require(callable(target), "the target must be a function that returns a Dataset")
+    elif kind != "recipe":
+        is_of_kind = getattr(target, "component_kind", None) == kind
+        require(is_of_kind, f"the target must be a subclass of kgzoo's base class for a {kind}")
+
+
+def _reading(bench: Bench) -> None:
+    with tempfile.TemporaryDirectory() as folder, suppress(KgzooError):
+        (junk := Path(folder, "junk")).write_bytes(bytes(range(255, 0, -1)))
+        load_data(junk, **bench.choice)
+        raise Broken("a file of junk must raise KgzooError, with the file, line and cause")
+    if bench.sample:
+        first, second = (load_data(bench.sample, **bench.choice).fingerprint for _ in range(2))
+        require(first == second, "two readings differ, so no training on the file could resume")
+
+
+def _throughput(bench: Bench) -> dict[str, float]:
+    if bench.component.kind == "reader" and bench.sample:
+        start = time.perf_counter()
+        facts = len(load_data(bench.sample, **bench.choice).splits["train"])
+        return {"facts read": facts / (time.perf_counter() - start)}
+    if training.saving not in _CHECKS[bench.component.kind]:
+        return {}
+    sizes = {"dim": 50, "batch_size": 512, "epochs": 2, "valid_size": 200}
+    run = bench.train(bench.graph(**_TIMED_GRAPH), **sizes)
+    result = run.evaluate(split="valid", slots="head,tail", control=False, progress=False)
+    figures = {"queries ranked": len(result.ranks) / result.ranking_seconds}
+    if epochs := run.history.epochs:
+        figures["facts trained"] = len(run.dataset.splits["train"]) / epochs[-1]["seconds"]
+    return figures
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    log = logging.getLogger("kgzoo")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
+_OF_SCORERS = (
+    *(scorers.shapes, scorers.broadcasting, scorers.independence),
+    *(scorers.qualifiers, scorers.gradients, training.saving),
+)
+_CHECKS: dict[str, tuple[Callable[[Bench], None], ...]] = {
+    "scorer": _OF_SCORERS,
+    "aggregator": _OF_SCORERS,
+    "sampler": (training.candidates, training.saving),
+    "loss": (training.losses, training.saving),
+    "penalty": (training.penalty, training.saving),
+    "optimizer": (training.steps, training.saving),
+    "regularizer": (training.penalty, training.saving),
+    "recipe": (training.saving,),
+    "reader": (_reading,),
+    "dataset": (),
+    "source": (),
+}
