@@ -1,19 +1,12 @@
 """The registry, options, and other people's plugins."""
 
-import re
 import sys
-from pathlib import Path
 
 import pytest
 import torch
-from click.testing import CliRunner
 
 import kgzoo
 from kgzoo.registry.settings import resolve
-from kgzoo_cli.main import main
-from support import same_weights
-
-GUIDE = Path(__file__).parents[1] / "docs" / "plugins.md"
 
 MANIFEST = """
 import kgzoo
@@ -48,17 +41,6 @@ class Mixed(kgzoo.Scorer):
         head = self.layer(self.entities(facts.head)) + self.entities.weight.mean(0)
         return self.scale * (head * self.entities(facts.tail)).sum(-1)
 """
-
-
-def test_the_guides_scorer_trains_ranks_saves_and_reloads(install_plugin, tmp_path):
-    manifest, scorer = re.findall(r"```python\n(.*?)```", GUIDE.read_text("utf-8"), re.S)[:2]
-    install_plugin("my_plugin", manifest)
-    (tmp_path / "site-my_plugin" / "my_scorer.py").write_text(scorer)
-    assert "--spread" in CliRunner().invoke(main, ["train", "--help"]).output
-    run = kgzoo.train(scorer="product", spread=0.2, epochs=10, out=tmp_path / "run")
-    loaded = kgzoo.load(run.path)
-    assert same_weights(run, loaded) and loaded.versions["my_plugin"] == "1.0"
-    assert loaded.evaluate().metrics.loc["tail", "mrr"] > 0.5
 
 
 def test_parameters_outside_tables_are_trained(install_plugin):

@@ -10,7 +10,6 @@ from pykeen.hpo import hpo_pipeline
 from pykeen.models import DistMult, TransE
 from pykeen.pipeline import pipeline
 from pykeen.predict import predict_target
-from pykeen.training import SLCWATrainingLoop
 from torch.testing import assert_close
 
 import kgzoo
@@ -142,18 +141,15 @@ def test_tuning_tries_kgzoos_options():
 def test_a_domain_regularizer_draws_the_domains_together_in_the_pipeline(domains, regularizer):
     data, labels = kgzoo.load_data(domains), domain_labels(domains)
     splits = {"training": to_triples_factory(data), "testing": to_triples_factory(data, "valid")}
-    first = sorted(labels[0] - labels[1])
-    gaps = []
+    first, gaps = sorted(labels[0] - labels[1]), []
+    apart = kgzoo.untrained(domains, scorer="rescal", dim=8).vectors()
+    apart.loc[first] += 0.3
     for weight in 0, 100:
         options = {"domain_regularizer": regularizer, f"{regularizer}_weight": weight}
+        arguments = {"model_kwargs": options | {"domains": labels, "start_from": apart}, **splits}
         model = run_pipeline(
-            "kgzoo-rescal", 0, dataset=None, model_kwargs=options | {"domains": labels}, **splits
+            "kgzoo-rescal", 4, dataset=None, optimizer_kwargs={"lr": 0.02}, **arguments
         ).model
-        model.scorer.entities.weight.data[data.vocabulary.entities.ids(first)] += 0.3
-        loop = SLCWATrainingLoop(
-            model=model, triples_factory=splits["training"], optimizer_kwargs={"lr": 0.02}
-        )
-        loop.train(splits["training"], num_epochs=4, continue_training=True, **QUIET)
         vectors = model.to_run().vectors()
         gaps.append((vectors.loc[first].mean() - vectors.drop(first).mean()).abs().mean())
     assert gaps[1] < gaps[0] / 2

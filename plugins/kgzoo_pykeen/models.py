@@ -57,15 +57,14 @@ class KgzooModel(Model):
             "reciprocal": self.use_inverse_triples,
         }
         run = self._untrained()
-        self._options = dict(run.settings.values)
-        self.scorer, self._facts = run.model.scorer, run.model.train
+        self.scorer, self._facts, self._dim = run.model.scorer, run.model.train, run.model.dim
         self._regularizer = self._new_regularizer(run)
         self._step_entities: Tensor | None = None
         self._has_read = False
 
     def to_run(self) -> kgzoo.Run:
         """A kgzoo run with these weights, to save, ask and export."""
-        run = self._untrained()
+        run = self._untrained(start_from=None, dim=self._dim)
         run.model.load(self.scorer.state_dict())
         return run
 
