@@ -16,6 +16,10 @@ def test_every_built_in_keeps_its_contract(part):
     assert_contract(part.name, part.kind)
 
 
+def test_and_transe_in_the_l1_norm():
+    assert_contract("transe", norm=1)
+
+
 class Dot(kgzoo.Scorer):
     """A scorer as one writes it in a notebook."""
 

@@ -58,9 +58,18 @@ class Vector:
     def norm(self, order: int = 2) -> Tensor:
         """The L2 or the L1 norm, as a new tensor that broadcasts to `[B, C]`."""
         if order == 1:
-            return self.dense().abs().sum(-1)
+            return self._l1_norm()
         (squared,) = inner_products((self, self))
         return squared.clamp_(min=_LEAST_SQUARE).sqrt_()
+
+    def _l1_norm(self) -> Tensor:
+        if len(self._terms) == 2 and not all(term.factors for term in self._terms):
+            fixed, shared = (
+                Vector([x]).dense() for x in sorted(self._terms, key=lambda x: len(x.factors))
+            )
+            if len(shared) == 1:
+                return torch.cdist(fixed[:, 0], -shared[0], p=1)
+        return self.dense().abs().sum(-1)
 
     def dense(self) -> Tensor:
         """The tensor itself, for arithmetic that inner products cannot express."""

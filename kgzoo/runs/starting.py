@@ -23,9 +23,7 @@ from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.transfer import Transfer, set_entities
-from kgzoo.registry.component import Component
 from kgzoo.registry.core_options import ReadOptions, TrainOptions
-from kgzoo.registry.discovery import components
 from kgzoo.registry.options import fill
 from kgzoo.registry.settings import Settings, read_options, resolve
 from kgzoo.runs.run import Run, load
@@ -92,10 +90,8 @@ def continued_start(path: str | PathLike[str], data: Source | None, given: dict[
 
 def _require_columns(earlier: Run, given: Mapping[str, Any]) -> None:
     """Which columns hold what cannot be guessed, and a small file would give no sign of it."""
-    if (columns := earlier.settings.values.get("columns")) and not given.keys() & {
-        "columns",
-        "format",
-    }:
+    columns = earlier.settings.values.get("columns")
+    if columns and given.keys().isdisjoint(["columns", "format"]):
         raise KgzooError(
             f"the run's own file was read with --columns {columns}; pass --columns again, or "
             "--format if the new file needs none"
@@ -176,16 +172,8 @@ def _planned(
 def _check_qualifiers(settings: Settings, dataset: Dataset) -> None:
     scorer = settings.component("scorer")
     if len(dataset.vocabulary.roles) and not scorer.load().reads_qualifiers:
-        able = [each.name for each in components("scorer") if _reads_qualifiers(each)]
         raise KgzooError(
             f"the scorer {scorer.name!r} reads only triples, but {dataset.name} has qualifiers, "
-            f"such as {dataset.vocabulary.roles.names[0]!r}; use --scorer {' or '.join(able)}, "
-            "or --drop-qualifiers all"
+            f"such as {dataset.vocabulary.roles.names[0]!r}; pass --drop-qualifiers all, or a "
+            f"scorer that reads them, such as --scorer {resolve({}).values['scorer']}"
         )
-
-
-def _reads_qualifiers(scorer: Component) -> bool:
-    try:
-        return bool(scorer.load().reads_qualifiers)
-    except KgzooError:  # another's broken plugin is not what this error is about
-        return False

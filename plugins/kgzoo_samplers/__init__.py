@@ -27,6 +27,9 @@ class TypedOptions(UniformOptions):
 @dataclass(frozen=True)
 class SharedOptions:
     negatives: int = option(256, _HELP, at_least=1, below=100_000)
+    own_ends: bool = option(
+        False, "Also share the given ends, so that an entity is a rival in its own questions."
+    )
 
 
 @hookimpl

@@ -52,8 +52,13 @@ class Shared(All):
             return super().sample(queries, frequency)
         drawn = torch.randint(population, (count,), device=frequency.device)
         drawn = drawn if pool is None else pool[drawn]
+        others = len(queries) - 1
+        if self.options.own_ends and queries.slot in ("head", "tail"):
+            ends = (queries.facts.tail if queries.slot == "head" else queries.facts.head)[:, 0]
+            drawn = torch.cat([drawn, ends if pool is None else ends[torch.isin(ends, pool)]])
+            others *= 2  # taking an entity to be given about as often as it is the answer
         ids, columns = torch.cat([queries.answers[:, 0], drawn]).unique(return_inverse=True)
-        missed = (1 - frequency[ids].double()) ** (len(queries) - 1) * (1 - 1 / population) ** count
+        missed = (1 - frequency[ids].double()) ** others * (1 - 1 / population) ** count
         return Candidates(
             ids[None], columns[: len(queries), None], (1 / (1 - missed)).to(frequency)
         )
