@@ -1,6 +1,7 @@
 """Named sets of settings."""
 
 from kgzoo import Component, hookimpl
+from kgzoo_recipes.benchmarks import BENCHMARKS
 
 # Every other recipe starts from this one. Its numbers are the options' own defaults.
 DEFAULT = {
@@ -91,7 +92,12 @@ CONTROL = {"scorer": "counting", "reciprocal": False, "valid_size": 0}
 
 @hookimpl
 def kgzoo_components() -> list[Component]:
+    tuned = [
+        Component("recipe", name, "Tuned on that benchmark's validation facts.", recipe)
+        for name, recipe in BENCHMARKS.items()
+    ]
     return [
+        *tuned,
         Component(
             "recipe",
             "default",
