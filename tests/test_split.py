@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 import kgzoo
+from kgzoo.data.tsv import encode_tsv
 from support import canonical, contents, decoded, facts_of, frame, random_statements, write_splits
 
 SPLITS = "train", "valid", "test"
@@ -104,3 +105,10 @@ def test_a_column_of_ids_is_named_as_the_reason_that_nothing_can_be_spared(tmp_p
         kgzoo.split_data(table, tmp_path / "out")
     kgzoo.train(table, epochs=0)
     assert "try --drop-qualifiers id" in caplog.text
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_written_fact_that_looks_like_a_header_is_read_back(read, place):
+    facts = [["a", "r", "b", "k", "c"], ["b", "r", "a"]]
+    facts.insert(place, ["source", "type", "target"])
+    assert read(encode_tsv(facts)) == facts
