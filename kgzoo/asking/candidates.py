@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from kgzoo.data.domains import BOTH, FIRST, SECOND
+from kgzoo.data.domains import BOTH, FIRST, SECOND, Domains
 from kgzoo.data.files import read_lines
 from kgzoo.data.vocabulary import Labels, Vocabulary
 from kgzoo.errors import KgzooError
@@ -60,10 +60,16 @@ def _by_domain(
     domains = model.require_domains(f"--among {among}")
     if queries.slot == "relation":
         raise KgzooError("--among chooses among entities, but the relation is asked for")
+    yield from domain_pools(domains, labels, _given_entities(queries), among)
+
+
+def domain_pools(
+    domains: Domains, labels: Labels, given: Tensor, among: str
+) -> Iterator[tuple[Tensor | slice, Tensor]]:
+    """Rows of `given`, which are each question's entities, with the ids that are `among`."""
     if among != "other":
         yield slice(None), domains.members(FIRST if among == "domain1" else SECOND)
         return
-    given = _given_entities(queries)
     has_first, has_second = ((domains.membership[given] == side).any(1) for side in (FIRST, SECOND))
     if (unclear := has_first == has_second).any():
         names = " and ".join(repr(labels.names[index]) for index in given[unclear][0].tolist())

@@ -5,9 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from kgzoo.data.domains import BOTH, FIRST, SECOND
+from kgzoo.asking.candidates import domain_pools
 from kgzoo.data.vocabulary import Labels
-from kgzoo.errors import KgzooError
 from kgzoo.model.axes import label_axes
 from kgzoo.model.model import Model
 from kgzoo.model.table import Table
@@ -53,10 +52,7 @@ def nearest_entities(
     own, ids = labels[label], torch.arange(len(labels), device=model.device)
     if among != "all":
         domains = model.require_domains(f"--among {among}")
-        if among == "other" and (side := int(domains.membership[own])) == BOTH:
-            raise KgzooError(f"{label!r} is in both domains; use --among domain1 or domain2")
-        sides = {"domain1": FIRST, "domain2": SECOND}
-        ids = domains.members(sides[among]) if among in sides else domains.only(BOTH ^ side)
+        ((_, ids),) = domain_pools(domains, labels, ids.new_tensor([[own]]), among)
     ids = ids[ids != own]
     centre = entity_rows(model, ids.new_tensor([own]), tangent=False)
     distances = centre.new_empty(len(ids))

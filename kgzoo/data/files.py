@@ -87,14 +87,21 @@ def read_lines(
 
 
 @contextmanager
+def explained(source: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise KgzooError(f"{source}: {error.strerror or error}") from error
+
+
+@contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        with explained(path), opener(path, "rb") as file:
             yield file
     except (EOFError, zlib.error) as error:
         raise KgzooError(f"{path}: damaged gzip file: {error}") from None
-    except OSError as error:
-        raise KgzooError(f"{path}: {error.strerror or error}") from error
 
 
 def _first_unreadable(block: str, nul: str) -> re.Match[str] | None:

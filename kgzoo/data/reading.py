@@ -1,7 +1,6 @@
 """Chooses the reader for each table, and takes its statements."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.dropping import drop_unwanted
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.files import extension
+from kgzoo.data.files import explained, extension
 from kgzoo.data.foreign import adapted
 from kgzoo.data.reader import MAX_QUALIFIERS, Reader
 from kgzoo.data.rows import Rows
@@ -49,7 +48,7 @@ class Reading:
         table = adapted(table)
         reader, name = self.reader(table), describe_source(table)
         reader.is_guess = training and "format" not in self.values and not self.usual
-        with _explained(table):
+        with explained(table):
             if isinstance(table, Dataset):
                 rows = Rows.of(table.vocabulary.decode(table.facts(*table.splits)))
             elif isinstance(table, pd.DataFrame):
@@ -73,7 +72,7 @@ class Reading:
         if isinstance(table, Dataset):
             return [(fact[0], fact[2]) for fact in self.statements(table)]
         if not isinstance(table, pd.DataFrame):
-            with _explained(table):
+            with explained(table):
                 return list(self.reader(table).read_pairs(Path(table)))
         if len(table.columns) != 2:
             raise KgzooError(f"an alignment needs two columns, not {list(table.columns)}")
@@ -98,14 +97,6 @@ class Reading:
 
 def _claiming(ending: str) -> list[Component]:
     return [each for each in components("reader") if ending in each.extensions]
-
-
-@contextmanager
-def _explained(table: Table) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise KgzooError(f"{table}: {error.strerror or error}") from error
 
 
 def _check(rows: Rows, name: str) -> None:

@@ -98,6 +98,11 @@ def read_options() -> list[tuple[Option, Component | None]]:
     return _declared([ReadOptions], components("reader"))
 
 
+def file_options() -> set[str]:
+    """The names of the readers' own options, which describe one file rather than a run."""
+    return {option.name for option, reader in read_options() if reader}
+
+
 def train_options() -> list[tuple[Option, Component | None]]:
     """Every option that `train` can take, with the component that declares it."""
     return _declared([TrainOptions, ReadOptions], components())

@@ -9,7 +9,7 @@ import torch
 from kgzoo.data.source import read_dataset
 from kgzoo.data.tables import Source, describe_source
 from kgzoo.errors import KgzooError
-from kgzoo.registry.settings import Settings, read_options, resolve
+from kgzoo.registry.settings import Settings, file_options, resolve
 from kgzoo.runs.run import Run
 from kgzoo.runs.starting import Start
 from kgzoo.runs.storage import CHECKPOINT, MANIFEST, UNFINISHED, damage_explained, read_run
@@ -35,9 +35,9 @@ def resumed_start(
     if isinstance(source := given.pop("start_from", None), str | Path):
         given["start_from"] = str(source)
     asked = resolve(given, earlier=saved).values
-    reading = {"format", *(option.name for option, owner in read_options() if owner)}
+    reading = {"format", *file_options()}
     for name in sorted(given.keys() - reading - set(_MAY_CHANGE)):
-        if (name in saved and asked[name] != saved[name]) or name not in saved:
+        if name not in saved or asked[name] != saved[name]:
             raise KgzooError(
                 f"{out} was started with --{name.replace('_', '-')} {saved.get(name)}, not "
                 f"{asked[name]}; leave that out, or start again with --overwrite"

@@ -25,7 +25,7 @@ from kgzoo.model.model import Model
 from kgzoo.model.transfer import Transfer, set_entities
 from kgzoo.registry.core_options import ReadOptions, TrainOptions
 from kgzoo.registry.options import fill
-from kgzoo.registry.settings import Settings, read_options, resolve
+from kgzoo.registry.settings import Settings, file_options, resolve
 from kgzoo.runs.run import Run, load
 from kgzoo.runs.storage import CHECKPOINT, damage_explained, run_folder
 from kgzoo.runs.tensor_file import read_state
@@ -100,8 +100,7 @@ def _require_columns(earlier: Run, given: Mapping[str, Any]) -> None:
 
 def _own_choices(run: Run) -> dict[str, Any]:
     """Its settings, less those that only followed its files, its graph's size or its start."""
-    of_files = {option.name for option, reader in read_options() if reader}
-    of_files |= {"start_from", "valid_size", "test_size"}
+    of_files = file_options() | {"start_from", "valid_size", "test_size"}
     values = {name: value for name, value in run.settings.values.items() if name not in of_files}
     options, facts = run.settings.train, len(run.dataset.splits["train"])
     for name in "validate_every", "epochs", "batch_size":

@@ -37,13 +37,18 @@ def read_delimited(path: Path, options: TableOptions, fewest_cells: int) -> Grid
             raise line_error(path, numbers[0], str(error)) from None
     grid = _split(chain([first], blocks), delimiter, str(path))
     grid = _unquote(grid, delimiter)
-    if delimiter != "\t" and (spaced := grid.cells.cells_where(lambda x: x[:1] == " ")).any():
-        tight = ~spaced & (grid.cells.places > 0) & (grid.cells.codes != 0)
-        uneven = grid.cells.rows_with(spaced & (grid.cells.places > 0)) & grid.cells.rows_with(
-            tight
-        )
-        grid = replace(grid, unevenly_spaced=grid.numbers[uneven].tolist())
+    if delimiter != "\t":
+        grid = replace(grid, unevenly_spaced=_unevenly_spaced(grid))
     return grid.tidied()
+
+
+def _unevenly_spaced(grid: Grid) -> list[int]:
+    cells = grid.cells
+    if not (spaced := cells.cells_where(lambda cell: cell[:1] == " ")).any():
+        return []
+    later = (cells.places > 0) & (cells.codes != 0)
+    uneven = cells.rows_with(later & spaced) & cells.rows_with(later & ~spaced)
+    return list(grid.numbers[uneven])
 
 
 def _numbered_lines(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
