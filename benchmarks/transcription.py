@@ -114,7 +114,7 @@ class Transcription(nn.Module):
 def from_hyper2(scorer, pool, combine):
     """A transcription with the weights, dtype and device of kgzoo's scorer."""
     (entities, dim), relations = scorer.entities.weight.shape, len(scorer.stretches.weight) // 2
-    copy = Transcription(entities, relations, dim, scorer.curvature, pool, combine)
+    copy = Transcription(entities, relations, dim, scorer.options.curvature, pool, combine)
     copy.to(scorer.entities.weight)
     with torch.no_grad():
         copy.points.copy_(copy.ball.expmap0(scorer.entities.weight))

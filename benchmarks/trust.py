@@ -46,7 +46,9 @@ def main(folder):
     dataset, rng = kgzoo.load_data(given.data), random.Random(1)
     facts = list(map(tuple, dataset.vocabulary.decode(dataset.splits["train"])))
     wrong = planted_errors(facts, rng)
-    run = kgzoo.train(write(folder / "all.tsv", facts + sorted(wrong)), device=given.device)
+    run = kgzoo.train(
+        write(folder / "all.tsv", facts + sorted(wrong)), scorer="hyper2", device=given.device
+    )
 
     keys = {(*fact[:3], *sorted(fact[3:])) for fact in wrong}
 

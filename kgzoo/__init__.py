@@ -14,6 +14,7 @@ from kgzoo.registry.core_options import (
     DEFAULT_HELD_SHARE,
     DEFAULT_MATCH_EPSILON,
     DEFAULT_MEMORY_MB,
+    DEFAULT_TRIALS,
     FILTERS,
     SLOTS,
     SPLITS,
@@ -30,11 +31,12 @@ if TYPE_CHECKING:
     from kgzoo.data.rows import Rows
     from kgzoo.data.source import load_data
     from kgzoo.data.split import split_data
-    from kgzoo.data.table_files import qualifiers_as_text, write_table
+    from kgzoo.data.table_files import qualifiers_as_text, reason_as_text, write_table
     from kgzoo.data.vocabulary import Sizes
     from kgzoo.model.facts import Facts, Qualifiers
     from kgzoo.model.interfaces import Aggregator, Blueprint, GraphScorer, Scorer
     from kgzoo.model.queries import Queries
+    from kgzoo.model.reranking import Reason, Reranker
     from kgzoo.model.table import ComplexTable, ComputedTable, Table
     from kgzoo.model.vector import Vector, inner_products, turn
     from kgzoo.ranking.evaluation import Evaluation
@@ -51,6 +53,8 @@ if TYPE_CHECKING:
         Sampler,
     )
     from kgzoo.transport.sinkhorn import TransportPlan, mean_squared_distance
+    from kgzoo.tuning.ledger import Tuning
+    from kgzoo.tuning.tune import tune
 
 # Imported on first use, so that listing plugins and showing help do not wait for torch.
 _NEEDS_TORCH = {
@@ -61,11 +65,12 @@ _NEEDS_TORCH = {
     "data.rows": ("Rows",),
     "data.source": ("load_data",),
     "data.split": ("split_data",),
-    "data.table_files": ("qualifiers_as_text", "write_table"),
+    "data.table_files": ("qualifiers_as_text", "reason_as_text", "write_table"),
     "data.vocabulary": ("Sizes",),
     "model.facts": ("Facts", "Qualifiers"),
     "model.interfaces": ("Aggregator", "Blueprint", "GraphScorer", "Scorer"),
     "model.queries": ("Queries",),
+    "model.reranking": ("Reason", "Reranker"),
     "model.table": ("ComplexTable", "ComputedTable", "Table"),
     "model.vector": ("Vector", "inner_products", "turn"),
     "ranking.evaluation": ("Evaluation",),
@@ -82,6 +87,8 @@ _NEEDS_TORCH = {
         "Sampler",
     ),
     "transport.sinkhorn": ("TransportPlan", "mean_squared_distance"),
+    "tuning.ledger": ("Tuning",),
+    "tuning.tune": ("tune",),
 }
 
 __all__ = [
@@ -90,6 +97,7 @@ __all__ = [
     "DEFAULT_HELD_SHARE",
     "DEFAULT_MATCH_EPSILON",
     "DEFAULT_MEMORY_MB",
+    "DEFAULT_TRIALS",
     "FILTERS",
     "MAX_QUALIFIERS",
     "SLOTS",
@@ -119,6 +127,8 @@ __all__ = [
     "Qualifiers",
     "Queries",
     "Reader",
+    "Reason",
+    "Reranker",
     "Rows",
     "Run",
     "Sampler",
@@ -127,6 +137,7 @@ __all__ = [
     "Statement",
     "Table",
     "TransportPlan",
+    "Tuning",
     "Vector",
     "check",
     "components",
@@ -147,11 +158,13 @@ __all__ = [
     "read_options",
     "read_parquet",
     "read_text",
+    "reason_as_text",
     "register",
     "split_data",
     "split_domains",
     "train",
     "train_options",
+    "tune",
     "turn",
     "unknown",
     "untrained",

@@ -1,6 +1,8 @@
 """The errors that users are meant to see."""
 
-from collections.abc import Collection
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 _MOST_LISTED = 12
@@ -46,3 +48,15 @@ def _near_matches(name: str, known: Collection[str]) -> list[str]:
     )
     matches = dict.fromkeys([*holders[: _MOST_SUGGESTED - 1], *(match for match, *_ in alike)])
     return list(matches)[:_MOST_SUGGESTED]
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Holds back the notes and warnings of trainings that the user did not ask for by name."""
+    log = logging.getLogger("kgzoo")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

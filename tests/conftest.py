@@ -5,7 +5,7 @@ from hypothesis import settings
 
 import kgzoo
 from kgzoo.registry.discovery import _registered, installed
-from support import decoded, typed_graph
+from support import decoded, family_graph, typed_graph
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -13,8 +13,15 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def demo_run(tmp_path_factory):
-    """The default recipe on the demo graph, saved. Tests must not change it."""
-    return kgzoo.train(out=tmp_path_factory.mktemp("runs") / "demo", device="cpu")
+    """HYPER² on the demo graph, saved. Tests must not change it."""
+    return kgzoo.train(scorer="hyper2", out=tmp_path_factory.mktemp("runs") / "demo", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def reranked_run(tmp_path_factory):
+    """The default on one graph, trained briefly and saved. Tests must not change it."""
+    out = tmp_path_factory.mktemp("runs") / "family"
+    return kgzoo.train(family_graph(), out=out, dim=16, epochs=2, device="cpu")
 
 
 @pytest.fixture(scope="session")

@@ -87,7 +87,7 @@ def random_model(sizes=None, norm=0.6, dtype=torch.float64, **options):
     names = {sort: list(map(str, range(count))) for sort, count in counts.items()}
     vocabulary = Vocabulary.from_names(names)
     dataset = kgzoo.Dataset("random", vocabulary, {"train": vocabulary.encode([("0", "0", "0")])})
-    model = Model(resolve({"dim": 5, **options}), dataset, CPU)
+    model = Model(resolve({"dim": 5, "recipe": "default", **options}), dataset, CPU)
     model.scorer.to(dtype)
     return scatter_weights(model, norm)
 
@@ -115,6 +115,20 @@ def typed_graph(seed=0, people=240):
         friend = f"person{rng.randrange(people)}"
         triples |= {(f"person{person}", "knows", friend), (friend, "knows", f"person{person}")}
     return frame(*sorted(triples))
+
+
+def family_graph(seed=0, people=450):
+    """A person lives where their mother does, and is a citizen of that town's land."""
+    rng, rows = random.Random(seed), []
+    for person in range(people):
+        town = rng.randrange(60)
+        rows += [
+            (f"person{person}", "child_of", f"mother{person}", None),
+            (f"mother{person}", "lives_in", f"town{town}", None),
+            (f"person{person}", "lives_in", f"town{town}", None),
+            (f"person{person}", "citizen_of", f"land{town % 7}", f"town{town}"),
+        ]
+    return pd.DataFrame(rows, columns=["head", "relation", "tail", "registered_in"])
 
 
 def read_tsv(path):

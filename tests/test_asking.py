@@ -45,7 +45,7 @@ def test_a_question_without_one_mark_is_pointed_out(demo_run):
 
 
 def test_equal_scores_are_listed_in_the_order_of_the_vocabulary():
-    run = kgzoo.train(frame(*((f"n{i}", "r", "hub") for i in range(30))), epochs=0)
+    run = kgzoo.train(frame(*((f"n{i}", "r", "hub") for i in range(30))), scorer="hyper2", epochs=0)
     run.model.scorer.entities.weight.data.zero_()
     assert run.predict("hub", "r", top=3).label.tolist() == ["n0", "hub", "n1"]
 
@@ -119,7 +119,7 @@ def test_plausibility_is_the_standard_score_among_rivals(demo_run, tmp_path):
 def test_planted_errors_are_the_least_plausible_facts_of_their_own_graph(tmp_path):
     wrong = [["Student 1", "lives_in", "music"], ["Student 2", "citizen_of", "South Jadeland"]]
     data = write_splits(tmp_path, train=demo_splits()["train"] + wrong)
-    least = kgzoo.train(data, epochs=10).score(least=25)
+    least = kgzoo.train(data, scorer="hyper2", epochs=10).score(least=25)
     assert set(least.split) == {"train", "valid"}
     assert len(least) == 25 and least.plausibility.is_monotonic_increasing
     assert all(fact in least[["head", "relation", "tail"]].to_numpy().tolist() for fact in wrong)
@@ -127,7 +127,9 @@ def test_planted_errors_are_the_least_plausible_facts_of_their_own_graph(tmp_pat
 
 @pytest.fixture(scope="module")
 def calibrated():
-    return kgzoo.train(typed_graph(), epochs=8, dim=16, valid_size=600, test_size=600)
+    return kgzoo.train(
+        typed_graph(), scorer="hyper2", epochs=8, dim=16, valid_size=600, test_size=600
+    )
 
 
 def test_probabilities_of_answers_come_true_on_test_facts(calibrated):

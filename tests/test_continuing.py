@@ -47,7 +47,7 @@ def test_a_continued_run_learns_the_new_facts_and_can_replace_the_old(files, tmp
 
 @pytest.mark.parametrize("optimizer", ["adagrad", "adam", "radam"])
 def test_the_optimizer_goes_on_where_it_was(files, tmp_path, optimizer):
-    options = {"epochs": 1, "dim": 4, "optimizer": optimizer}
+    options = {"scorer": "hyper2", "epochs": 1, "dim": 4, "optimizer": optimizer}
     old = kgzoo.train(files / "old.txt", out=tmp_path / "old", **options)
     new = kgzoo.train(files / "more.txt", out=tmp_path / "new", continue_from=old.path, epochs=0)
     before, after = (
@@ -88,9 +88,11 @@ def test_weights_with_relations_on_two_axes_follow_their_labels(tmp_path):
 def test_zero_epochs_leave_exported_vectors_as_they_were(tmp_path, ending, space):
     labels = ["007", "7", "NA", "=1+1", "'=1", "-5", 'a "b", c', "x\ty", "Zoë", "'"]
     data = frame(*((head, "r", tail) for head in labels for tail in labels[:3]))
-    first = kgzoo.train(data, epochs=3, dim=4)
+    first = kgzoo.train(data, scorer="hyper2", epochs=3, dim=4)
     first.export(path := tmp_path / f"vectors.{ending}", tangent=space == "tangents")
-    second = kgzoo.train(data[::-1], epochs=0, start_from=path, start_as=space, seed=1)
+    second = kgzoo.train(
+        data[::-1], scorer="hyper2", epochs=0, start_from=path, start_as=space, seed=1
+    )
     assert np.allclose(second.vectors().loc[labels], first.vectors().loc[labels], atol=1e-6)
 
 
@@ -125,7 +127,11 @@ def test_vectors_from_elsewhere_start_the_entities_that_they_name(tmp_path, opti
 def test_unfit_vectors_are_explained(tmp_path, text, options, message):
     (tmp_path / "given.csv").write_text(text)
     with pytest.raises(kgzoo.KgzooError, match=message):
-        kgzoo.train(frame(("a", "r", "b")), start_from=tmp_path / "given.csv", **options)
+        kgzoo.train(
+            frame(("a", "r", "b")),
+            start_from=tmp_path / "given.csv",
+            **{"scorer": "hyper2"} | options,
+        )
 
 
 def test_pickles_in_an_npz_file_are_not_run(tmp_path):

@@ -6,11 +6,14 @@ from torch.testing import assert_close
 
 import kgzoo
 from kgzoo.ranking.ranker import rank_facts
+from kgzoo.registry.settings import Settings
 from kgzoo.training.budget import plan_budget
+from kgzoo.training.rehearsal import rehearse
 from kgzoo.training.trainer import Trainer
 
 RECIPES = [
     {},
+    {"scorer": "hyper2", "learn_curvature": True, "form": "no-translation"},
     {"recipe": "hyper2-paper"},
     {"optimizer": "radam", "aggregator": "mean", "loss": "margin", "negatives": 9},
 ]
@@ -51,6 +54,23 @@ def test_nor_on_two_domains(domains, options):
         ranks = rank_facts(run.model, test, test, kgzoo.SLOTS, "fact")
         lists = run.links(top=3), run.matches(top=3)
     assert ranks["rank"].ge(1).all() and list(map(len, lists)) == [3, 3]
+
+
+def test_nor_by_a_reranker(reranked_run, monkeypatch):
+    run, test = reranked_run, reranked_run.dataset.splits["test"]
+    create = Settings.create
+
+    def on_cpu(*arguments):  # modules are built on the default device, and then moved
+        with torch.device("cpu"):
+            return create(*arguments)
+
+    monkeypatch.setattr(Settings, "create", on_cpu)
+    with torch.device("meta"):
+        model = run.model.without_reranker()
+        model.rerank_with(rehearse(run.settings, run.dataset, model.device, 1, progress=False))
+        ranks = rank_facts(model, test, test, kgzoo.SLOTS, "fact")
+        answers = run.predict("person1", "lives_in", explain=True)
+    assert ranks["rank"].ge(1).all() and len(answers) == 10
 
 
 def test_a_missing_device_is_named():

@@ -48,6 +48,11 @@ def test_the_examples_for_two_graphs(block, domains):
         run_example(line, paths)
 
 
+def test_the_example_of_explanations(reranked_run):
+    (block,) = blocks("roles.md", "sh")
+    run_example(block, {"RUN": str(reranked_run.path)})
+
+
 def test_the_tutorials_scorer():
     exec(*blocks("plugins.md", "python"), names := {})
     reloaded = kgzoo.load(names["run"].path)
@@ -101,6 +106,7 @@ def test_the_config_example():
             "plugins",
             "scorers",
             "pykeen",
+            "tuning",
         )
         for block in blocks(f"{page}.md", "sh")
     ],

@@ -18,7 +18,7 @@ LABELS = ["007", "7", "NA", "nan", "http://example.org/a.b#c", "a;=b", "two\nlin
 @pytest.fixture(scope="module")
 def run():
     triples = [(label, relation, "7") for label in LABELS for relation in ("x", "x_inverse")]
-    return kgzoo.train(frame(*triples), epochs=5, dim=3, curvature=0.5)
+    return kgzoo.train(frame(*triples), scorer="hyper2", epochs=5, dim=3, curvature=0.5)
 
 
 def test_npz_and_parquet_hold_the_labels_as_they_are_and_points_on_the_ball(run, tmp_path):

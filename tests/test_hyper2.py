@@ -136,3 +136,42 @@ def test_a_copy_keeps_its_manifold():
     assert isinstance(table.manifold, geoopt.PoincareBallExact)
     assert float(table.manifold.c) == pytest.approx(2.0)
     assert (2.0 * table.points().square().sum(1) < 1).all()
+
+
+@pytest.mark.parametrize("learned", [False, True])
+@pytest.mark.parametrize(
+    "form", ["full", "no-stretch", "no-translation", "two-stretches", "swapped"]
+)
+def test_each_form_is_the_papers_distance_on_geoopt(form, learned):
+    facts, vocabulary = encoded(random_statements(8, widths=(0,)))
+    model = random_model(vocabulary.sizes, form=form, learn_curvature=learned, curvature=0.7)
+    scorer, ball = model.scorer, model.scorer.entities.manifold
+    for slot in COLUMNS:
+        queries = open_slot(facts, torch.arange(len(facts)), slot, 0)
+        ids = torch.arange(model.population(slot))[None]
+        asked = queries.fill(ids)
+        h, t = scorer.entities(asked.head), scorer.entities(asked.tail)
+        w, w2, r = (
+            table and table(asked.relation)
+            for table in (scorer.stretches, scorer.tail_stretches, scorer.translations)
+        )
+
+        def moved(vector, r=r):
+            return ball.mobius_add(ball.expmap0(vector), ball.expmap0(r))
+
+        if form == "no-stretch":
+            ends = ball.expmap0(h), moved(t)
+        elif form == "no-translation":
+            ends = ball.expmap0(w * h), ball.expmap0(t)
+        elif form == "swapped":
+            ends = moved(h), ball.expmap0(w * t)
+        else:
+            ends = ball.expmap0(w * h), moved(t if form == "full" else w2 * t)
+        expected = scorer.head_bias(asked.head) + scorer.tail_bias(asked.tail) - ball.dist2(*ends)
+        actual = model.score(queries, ids)
+        assert_close(actual, expected, rtol=1e-5, atol=1e-5)
+        with torch.inference_mode():
+            assert_close(model.score(queries, ids), actual.detach())
+        if learned:
+            slopes = (torch.autograd.grad(each.sum(), ball.isp_c) for each in (actual, expected))
+            assert_close(*slopes, rtol=1e-5, atol=1e-5)

@@ -53,7 +53,9 @@ def test_parameters_outside_tables_are_trained(install_plugin):
 
 def test_a_domain_regularizer_adds_to_the_loss_and_hears_each_epoch_end(install_plugin):
     install_plugin("pull", MANIFEST.format("regularizer", "pull", "pull:Pull") + PULL)
-    pulled, plain = kgzoo.train(regularizer="pull", epochs=3), kgzoo.train(epochs=3)
+    pulled, plain = (
+        kgzoo.train(scorer="hyper2", regularizer=x, epochs=3) for x in ("pull", "none")
+    )
     near, far = ((run.model.scorer.entities.weight - 0.1).abs().mean() for run in (pulled, plain))
     assert near < far / 2
     assert sys.modules["pull"].calls == [len(pulled.dataset.splits["train"])] * 3
@@ -73,7 +75,7 @@ def test_a_name_clash_names_both_packages(install_plugin):
     with pytest.raises(
         kgzoo.KgzooError, match=r"(rival and kgzoo|kgzoo and rival) both define the scorer"
     ):
-        kgzoo.train()
+        kgzoo.train(scorer="hyper2")
 
 
 def test_every_component_and_public_name_loads():
@@ -90,7 +92,7 @@ def test_defaults_then_recipe_then_config_then_flags(tmp_path):
 
 def test_a_replaced_component_does_not_inherit_the_recipes_options():
     values = resolve({"recipe": "hyper2-paper", "optimizer": "adagrad"}).values
-    assert values["learning_rate"] == resolve({}).values["learning_rate"] < 30
+    assert values["learning_rate"] == resolve({"recipe": "default"}).values["learning_rate"] < 30
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,7 @@ def test_training_can_start_from_a_run(domains, domains_run):
     with pytest.raises(kgzoo.KgzooError, match="has other weights"):
         kgzoo.train(domains, start_from=domains_run.path, dim=3)
     with pytest.raises(kgzoo.KgzooError, match="shares no entity or relation"):
-        kgzoo.train(start_from=domains_run.path)
+        kgzoo.train(start_from=domains_run.path, drop_qualifiers="all")
 
 
 def test_what_wd_keeps_for_its_backward_pass_does_not_grow_with_iterations(domains):

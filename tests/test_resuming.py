@@ -15,7 +15,14 @@ from kgzoo.runs import checkpoints
 from kgzoo.training.trainer import Trainer
 from support import contents, random_statements, same_weights, write_splits
 
-JOB = {"epochs": 6, "validate_every": 2, "dim": 8, "batch_size": 256, "device": "cpu"}
+JOB = {
+    "scorer": "hyper2",
+    "epochs": 6,
+    "validate_every": 2,
+    "dim": 8,
+    "batch_size": 256,
+    "device": "cpu",
+}
 
 
 @pytest.fixture

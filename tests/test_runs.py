@@ -32,7 +32,7 @@ def test_a_moved_run_answers_without_its_data(tmp_path):
 
 
 def test_saved_settings_repeat_a_run():
-    run = kgzoo.train(epochs=2, loss="margin", seed=3, device="cpu")
+    run = kgzoo.train(scorer="hyper2", epochs=2, loss="margin", seed=3, device="cpu")
     assert same_weights(run, kgzoo.train(device="cpu", **run.settings.values))
 
 

@@ -33,7 +33,9 @@ def graph(tmp_path):
 
 
 def untrained_trainer(data, **options):
-    run = kgzoo.train(data, epochs=0, valid_size=0, dim=5, device="cpu", **options)
+    run = kgzoo.train(
+        data, epochs=0, valid_size=0, dim=5, device="cpu", **{"recipe": "default"} | options
+    )
     scatter_weights(run.model, norm=0.3).scorer.double()
     budget = plan_budget(run.settings.train, len(run.dataset.splits["train"]))
     return Trainer(run.model, run.dataset, run.settings, budget)
@@ -134,7 +136,7 @@ def test_a_step_changes_only_the_rows_that_it_touched(tmp_path, optimizer):
     ids=lambda options: "-".join(map(str, options.values())),
 )
 def test_every_component_learns_with_its_own_defaults(options):
-    run = kgzoo.train(**{"epochs": 10, "validate_every": 5, **options})
+    run = kgzoo.train(**{"recipe": "default", "epochs": 10, "validate_every": 5, **options})
     assert run.evaluate(slots="tail").metrics.loc["tail", "mrr"] > 0.3  # chance is 0.02
 
 

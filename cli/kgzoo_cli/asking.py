@@ -25,7 +25,7 @@ _probabilities_flag = click.option(
     "--probabilities", is_flag=True, help="Add probabilities, calibrated on the validation facts."
 )
 _SLOTS = "head", "relation", "tail"
-_WISHES = "top", "among", "include_known", "probabilities"
+_WISHES = "top", "among", "include_known", "probabilities", "explain"
 
 
 @click.command(cls=ReadingCommand)
@@ -47,6 +47,7 @@ _WISHES = "top", "among", "include_known", "probabilities"
 @among_flag
 @click.option("--include-known", is_flag=True, help="Also list facts that the run was given.")
 @_probabilities_flag
+@click.option("--explain", is_flag=True, help="Show the training facts that support each answer.")
 @_out_flag
 @overwrite_flag
 @device_flag

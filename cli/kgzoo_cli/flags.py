@@ -11,6 +11,9 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 device_flag = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."
 )
+config_flag = click.option(
+    "--config", metavar="FILE", help="TOML file of options; flags override it."
+)
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is at --out.")
 among_flag = click.option(
     "--among",

@@ -16,6 +16,7 @@ from kgzoo_cli.measuring import evaluate
 from kgzoo_cli.output import printable
 from kgzoo_cli.plugins import plugins
 from kgzoo_cli.training import train
+from kgzoo_cli.tuning import tune
 
 
 class _Commands(click.Group):
@@ -46,7 +47,7 @@ _NOTES = _Notes()
 @click.group(
     cls=_Commands,
     commands=[
-        *(train, evaluate, predict, score, neighbours, links, matches),
+        *(train, tune, evaluate, predict, score, neighbours, links, matches),
         *(export, report, data, plugins),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

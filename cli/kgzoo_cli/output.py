@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,8 +27,10 @@ def echo_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=1))
 
 
-def echo_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Text goes to the left of its column and numbers to the right."""
+def echo_table(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], notes: Iterable[Sequence[str]] = ()
+) -> None:
+    """Text goes to the left of its column and numbers to the right. Notes go under their rows."""
     body = list(rows)
     lines = [list(header), *([_cell(value) for value in row] for row in body)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -38,7 +41,8 @@ def echo_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         ).rstrip()
         for line in lines
     )
-    click.echo("\n".join(aligned))
+    noted = zip_longest(aligned, [(), *notes], fillvalue="")
+    click.echo("\n".join("\n    ".join([line, *map(printable, own)]) for line, own in noted))
 
 
 def echo_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
@@ -47,7 +51,9 @@ def echo_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
     else:
         if "qualifiers" in frame:
             frame = frame.assign(qualifiers=kgzoo.qualifiers_as_text(frame["qualifiers"]))
-        echo_table(list(frame.columns), frame.itertuples(index=False))
+        notes = [list(map(kgzoo.reason_as_text, each)) for each in frame.get("support", ())]
+        frame = frame.drop(columns="support", errors="ignore")
+        echo_table(list(frame.columns), frame.itertuples(index=False), notes)
 
 
 def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
@@ -57,6 +63,8 @@ def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
         f"Ranks on the {protocol['split']} split of {printable(protocol['data'])}, among {rivals} "
         f"candidates, under the {protocol['filter']!r} filter ({result.ranking_seconds:.1f} s)"
     )
+    if protocol["trained_on"] != "train":
+        click.echo(f"The model was trained on {protocol['trained_on']}.")
     for table in result.metrics, *(getattr(result, f"by_{name}") for name in by):
         click.echo()
         _echo_metrics(table)

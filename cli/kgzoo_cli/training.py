@@ -8,39 +8,25 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import TrainingCommand, device_flag, overwrite_flag
+from kgzoo_cli.flags import TrainingCommand, config_flag, device_flag, overwrite_flag
 from kgzoo_cli.output import echo_evaluation, printable
-
-_GRAPH_FLAGS = "domain1", "domain2", "alignment"
+from kgzoo_cli.sources import source_flags, take_source
 
 
 @click.command(cls=TrainingCommand)
-@click.option(
-    "--data",
-    metavar="SOURCE",
-    help="A file, a folder of train/valid/test files or of two domains, or a dataset's name.  "
-    "[default: a synthetic demo graph]",
-)
-@click.option("--domain1", metavar="FILE", help="In place of --data: the first of two graphs.")
-@click.option("--domain2", metavar="FILE", help="The second graph, with the same relations.")
-@click.option("--alignment", metavar="FILE", help="Pairs of labels that are one entity in the two.")
+@source_flags
 @click.option("--out", metavar="RUN", help="Folder for the run.  [default: a new one under runs/]")
 @overwrite_flag
 @click.option("--resume", is_flag=True, help="Take up the training at --out from its checkpoint.")
 @click.option(
     "--continue", "continue_from", metavar="RUN", help="Add --data to this run, and train it on."
 )
-@click.option("--config", metavar="FILE", help="TOML file of options; flags override it.")
+@config_flag
 @device_flag
-def train(data: str | None, out: str | None, **options: Any) -> None:
+def train(out: str | None, **options: Any) -> None:
     """Train a model, save it and print its head and tail metrics."""
-    graphs = {name: path for name in _GRAPH_FLAGS if (path := options.pop(name)) is not None}
-    if graphs and (data is not None or not graphs.keys() >= {"domain1", "domain2"}):
-        raise kgzoo.KgzooError("give either --data, or both --domain1 and --domain2")
-    source = graphs.get("domain1", data)
-    name = "demo" if source is None else Path(source).absolute().stem.strip(".") or "run"
-    name = name.replace(":", "-")  # as in pykeen:nations, which Windows cannot have in a path
-    run = _train(graphs or data, out, Path("runs", name), options)
+    data, name = take_source(options)
+    run = _train(data, out, Path("runs", name), options)
     place = printable(str(run.path))
     click.echo(f"Saved the weights of epoch {run.history.kept_epoch} at {place}\n", err=True)
 

@@ -12,9 +12,9 @@ from kgzoo.asking.sweep import sweep
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
 from kgzoo.errors import KgzooError
+from kgzoo.model.known import KnownFacts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import every_query
-from kgzoo.ranking.filters import KnownFacts
 
 _FEWEST_FACTS, _MOST_FACTS = 20, 1000
 # A question's best rivals all enter the fit. A sample of this size stands for the others.

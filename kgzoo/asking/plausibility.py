@@ -23,7 +23,8 @@ def plausibility(model: Model, facts: FactTable) -> Tensor:
     generator = torch.Generator().manual_seed(0)
     drawn = torch.randperm(model.sizes.entities, generator=generator, device="cpu")
     pool = drawn[:_REFERENCE_ENTITIES].sort().values.to(model.device)
-    facts = facts.to(model.device)
+    # A reranker takes every training fact for true, so it has no say here.
+    facts, model = facts.to(model.device), model.without_reranker()
     head, tail = (_standard_scores(model, facts, slot, pool) for slot in ("head", "tail"))
     return (head + tail) / 2
 
@@ -33,9 +34,8 @@ def _standard_scores(model: Model, facts: FactTable, slot: str, pool: Tensor) ->
     for width, rows in facts.by_width():
         queries = replace(every_query(facts, rows, slot, width)[1], pool=pool)
         scorer = CandidateScorer(model, queries)
-        for first in range(0, len(rows), scorer.rows):
-            chunk = slice(first, first + scorer.rows)
-            others = torch.cat(list(scorer.tiles(queries[chunk], pool)), 1)
+        for chunk, part in scorer.chunks(queries):
+            others = scorer.scores(part)
             mean = others.mean(1)
             spread = (others - mean[:, None]).norm(dim=1) / len(pool) ** 0.5
             scores[rows[chunk]] = (scores[rows[chunk]] - mean) / spread.clamp(min=1e-6)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from kgzoo.model.known import KnownFacts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
-from kgzoo.ranking.filters import KnownFacts
-from kgzoo.ranking.scoring import CandidateScorer, require_finite
+from kgzoo.ranking.scoring import CandidateScorer
 
 
 class Sweep(NamedTuple):
@@ -26,9 +26,8 @@ def sweep(model: Model, queries: Queries, known: KnownFacts) -> Iterator[Sweep]:
     if queries.pool is not None:
         answers = scorer.columns[answers]
         asked, answers = asked[answers >= 0], answers[answers >= 0]
-    for first in range(0, len(queries), scorer.rows):
-        rows = slice(first, first + scorer.rows)
-        scores = require_finite(torch.cat(list(scorer.tiles(queries[rows], scorer.ids)), 1))
+    for rows, part in scorer.chunks(queries):
+        first, scores = rows.start, scorer.scores(part)
         mine = slice(*torch.searchsorted(asked, asked.new_tensor([first, rows.stop])).tolist())
         is_known = torch.zeros_like(scores, dtype=torch.bool)
         is_known[asked[mine] - first, answers[mine]] = True

@@ -53,6 +53,14 @@ class Dataset:
         """The facts of those of the named splits that exist."""
         return FactTable.concat([self.splits[name] for name in splits if name in self.splits])
 
+    def with_valid_in_train(self) -> "Dataset":
+        others = {name: facts for name, facts in self.splits.items() if name != "valid"}
+        return replace(
+            self,
+            splits=others | {"train": self.facts("train", "valid").distinct()},
+            held_out=tuple(name for name in self.held_out if name != "valid"),
+        )
+
     def count_unseen(self, facts: FactTable) -> int:
         """How many of `facts` mention an entity that no training fact has."""
         return len(self._unseen_mentions(facts)[0].unique())

@@ -3,9 +3,10 @@
 import codecs
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -34,6 +35,8 @@ def write_table(table: pd.DataFrame, out: str | PathLike[str], *, overwrite: boo
     table = table.reset_index(drop=table.index.names == [None]).rename(columns=str)
     if "qualifiers" in table:
         table = table.assign(qualifiers=qualifiers_as_text(table["qualifiers"]))
+    if "support" in table:
+        table = table.assign(support=[" | ".join(map(reason_as_text, x)) for x in table["support"]])
     ending = path.suffix.lower()
     content = table.to_parquet(index=False) if ending == ".parquet" else _delimited(table, ending)
     write_file(path, content, overwrite)
@@ -47,6 +50,13 @@ def statement_table(statements: Iterable[Statement]) -> pd.DataFrame:
 
 def qualifiers_as_text(column: pd.Series) -> list[str]:
     return [", ".join(map("=".join, pairs)) for pairs in column]
+
+
+def reason_as_text(reason: Mapping[str, Any]) -> str:
+    facts = statement_table(reason["facts"])
+    parts = zip(reason["facts"], qualifiers_as_text(facts["qualifiers"]), strict=True)
+    texts = [f"({', '.join([*fact[:3], *[pairs] * bool(pairs)])})" for fact, pairs in parts]
+    return f"{reason['chance']:.2g}: {' '.join(texts)}"
 
 
 def unguarded(cell: str) -> str:

@@ -1,5 +1,6 @@
 """A scorer under the core's handling of reciprocal relations."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from kgzoo.errors import KgzooError
 from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Blueprint, GraphScorer, Scorer
 from kgzoo.model.queries import Queries, open_slot
+from kgzoo.model.reranking import Reranker, Reranking
 from kgzoo.registry.settings import Settings
 
 
@@ -27,10 +29,21 @@ class Model:
         self.dim, self.reciprocal = settings.train.dim, settings.train.reciprocal
         self.scorer_sizes = replace(sizes, relations=sizes.relations * (1 + self.reciprocal))
         aggregator = settings.create("aggregator", self.dim)
-        blueprint = Blueprint(
+        self.blueprint = Blueprint(
             self.scorer_sizes, self.dim, aggregator, sizes.relations, self.train, self.domains
         )
-        self.scorer: Scorer = settings.create("scorer", blueprint).to(device).eval()
+        self.scorer: Scorer = settings.create("scorer", self.blueprint).to(device).eval()
+        self.reranking: Reranking | None = None
+
+    def rerank_with(self, reranker: Reranker) -> None:
+        self.reranking = Reranking(
+            reranker.to(self.device).eval(), self.train, self.scorer.entities
+        )
+
+    def without_reranker(self) -> "Model":
+        plain = copy.copy(self)
+        plain.reranking = None
+        return plain
 
     def load(self, weights: Mapping[str, Tensor]) -> None:
         self.scorer.load_state_dict(weights)

@@ -10,11 +10,11 @@ from torch import Tensor
 from tqdm import tqdm
 
 from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups, group_rows
+from kgzoo.model.known import KnownFacts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query
 from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.ranking.counting import count_ranks
-from kgzoo.ranking.filters import KnownFacts
 from kgzoo.ranking.scoring import CandidateScorer, require_finite
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 

@@ -11,6 +11,7 @@ from kgzoo.data.fact_table import RELATION, FactTable
 from kgzoo.errors import Diverged
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
+from kgzoo.model.reranking import of_known
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 # On a CPU, a tile of this many scores and rows stays in cache, yet repays the cost of a call.
@@ -31,7 +32,9 @@ class CandidateScorer:
         self, model: Model, queries: Queries, memory_mb: float = DEFAULT_MEMORY_MB
     ) -> None:
         self._model = model
+        self._reranking = None if queries.slot == "relation" else model.reranking
         every_id = torch.arange(model.population(queries.slot), device=model.device)
+        self._every_id = every_id
         self.ids = every_id if queries.pool is None else queries.pool
         population = len(self.ids)
         self.columns = every_id
@@ -45,7 +48,7 @@ class CandidateScorer:
         light = model.scorer.is_bilinear and queries.slot in ("head", "tail")
         # At worst a scorer keeps about four vectors for each score.
         self._tile = 3 * quarter // (_LIGHT_FLOATS if light else 4 * model.dim)
-        rows = quarter // (2 * population)
+        rows = quarter // (2 * len(every_id if self._reranking else self.ids))
         if model.device.type == "cpu":
             # Pooling the open qualifier with others does take a vector for each score.
             factor = 2 if light else 1 / 8 if len(queries.facts.qualifiers) > 1 else 1
@@ -53,8 +56,24 @@ class CandidateScorer:
             rows = min(rows, max(int(_CPU_ROWS * factor), self._tile // population))
         self.rows = max(1, min(rows, self._tile // _ALIGNMENT))
 
+    def chunks(self, queries: Queries) -> Iterator[tuple[slice, Queries]]:
+        for first in range(0, len(queries), self.rows):
+            yield (rows := slice(first, first + self.rows)), queries[rows]
+
+    def scores(self, queries: Queries) -> Tensor:
+        """`[B, candidates]`, for at most `rows` queries."""
+        return require_finite(torch.cat(list(self.tiles(queries, self.ids)), 1))
+
     def tiles(self, queries: Queries, ids: Tensor, one_relation: bool = False) -> Iterator[Tensor]:
         """The scores of `ids` for at most `rows` queries, some columns at a time."""
+        if self._reranking is None:
+            return self._plain_tiles(queries, ids, one_relation)
+        # A reranked score depends on all of its rivals, whichever of them are asked for.
+        scores = torch.cat(list(self._plain_tiles(queries, self._every_id, one_relation)), 1)
+        scores = self._reranking.revise(queries, require_finite(scores))
+        return iter([scores.gather(1, ids.expand(len(scores), -1))])
+
+    def _plain_tiles(self, queries: Queries, ids: Tensor, one_relation: bool) -> Iterator[Tensor]:
         queries = self._model.orient(queries)
         if one_relation:
             shared = replace(queries.facts, relation=queries.facts.relation[:1])
@@ -77,7 +96,19 @@ def score_each(model: Model, facts: FactTable, slot: str) -> Tensor:
         for rows in same_width.split(max(1, _NUMBERS_AT_ONCE // (model.dim * (width + 2)))):
             queries = model.orient(open_slot(facts, rows, slot, width))
             scores[rows] = model.score(queries, queries.answers)[:, 0]
+    if model.reranking:
+        scores, new = of_known(scores), ~facts.isin(model.train)
+        scores[new] = _among_all(model, facts[new], slot)
     return require_finite(scores)
+
+
+def _among_all(model: Model, facts: FactTable, slot: str) -> Tensor:
+    scores = model.scorer.entities.weight.new_empty(len(facts))
+    for width, rows in facts.by_width():
+        scorer = CandidateScorer(model, queries := open_slot(facts, rows, slot, width))
+        for chunk, part in scorer.chunks(queries):
+            scores[rows[chunk]] = scorer.scores(part).gather(1, part.answers)[:, 0]
+    return scores
 
 
 def require_finite(scores: Tensor) -> Tensor:

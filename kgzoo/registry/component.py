@@ -11,7 +11,7 @@ from kgzoo.errors import KgzooError
 from kgzoo.registry.options import NoOptions
 
 KINDS = (
-    *("scorer", "aggregator", "sampler", "loss", "penalty", "optimizer", "regularizer"),
+    *("scorer", "aggregator", "reranker", "sampler", "loss", "penalty", "optimizer", "regularizer"),
     *("reader", "dataset", "source", "recipe"),
 )
 

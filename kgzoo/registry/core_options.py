@@ -11,6 +11,7 @@ SPLITS = ("train", "valid", "test")
 AMONG = ("all", "other", "domain1", "domain2")
 DEFAULT_HELD_SHARE = 0.1
 DEFAULT_MEMORY_MB = 1024
+DEFAULT_TRIALS = 20
 DEFAULT_MATCH_EPSILON = 0.003
 
 
@@ -30,6 +31,9 @@ class TrainOptions:
     dim: int = option(50, "Numbers in an entity's vector.", at_least=1, below=100_000)
     epochs: int | None = option(
         None, "Most passes over the facts. By default it follows the graph's size.", at_least=0
+    )
+    epochs_scale: float = option(
+        1.0, "Multiplies that default number of epochs.", above=0, below=1e3
     )
     batch_size: int | None = option(
         None, "Facts in a step. By default it follows the graph's size.", at_least=1
@@ -63,6 +67,9 @@ class TrainOptions:
     )
     equal_labels: Literal["same", "different"] = option(
         "same", "Whether equal labels in two domains are the same entity."
+    )
+    train_on: Literal["train", "train+valid"] = option(
+        "train", "train+valid is for a final fit at chosen settings, and has no early stopping."
     )
     valid_size: int | None = option(
         None,

@@ -28,14 +28,19 @@ def option(
     above: float = -math.inf,
     below: float = math.inf,
     at_most: float = math.inf,
+    search: tuple[float, float] | None = None,
 ) -> T:
-    """A dataclass field that users can set: a bool, int, float, str or `Literal` of strings."""
+    """A dataclass field that users can set: a bool, int, float, str or `Literal` of strings.
+
+    `search` is the range that `tune` tries when it is given none.
+    """
     limits = {
         "help": help,
         "at_least": at_least,
         "above": above,
         "below": below,
         "at_most": at_most,
+        "search": search,
     }
     return dataclasses.field(default=default, metadata=limits)
 
@@ -56,6 +61,7 @@ class Option:
     above: float = -math.inf
     below: float = math.inf
     at_most: float = math.inf
+    search: tuple[float, float] | None = None
 
     @property
     def flag(self) -> str:

@@ -18,14 +18,19 @@ CHOOSERS = {
     "format": "reader",
     "scorer": "scorer",
     "aggregator": "aggregator",
+    "reranker": "reranker",
     "sampler": "sampler",
     "loss": "loss",
     "penalty": "penalty",
     "optimizer": "optimizer",
     "regularizer": "regularizer",
 }
-# The recipes for one graph, for two, and for the control that two are measured against.
-DEFAULT_RECIPE, TWO_DOMAIN_RECIPE, CONTROL_RECIPE = "default", "interdomain", "control"
+# These can be left out, by the name "none".
+OPTIONAL = "reranker", "penalty", "regularizer"
+# The recipe that all others start from, and the control that two domains are measured against.
+DEFAULT_RECIPE, CONTROL_RECIPE = "default", "control"
+# The recipes when no scorer is named.
+ONE_GRAPH_RECIPE, TWO_DOMAIN_RECIPE = "roles", "interdomain"
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,9 @@ class Settings:
     @property
     def train(self) -> TrainOptions:
         return fill(TrainOptions, self.values)
+
+    def uses(self, chooser: str) -> bool:
+        return bool(self.values.get(chooser, "none") != "none")
 
     def component(self, chooser: str) -> Component:
         return find(CHOOSERS[chooser], self.values[chooser]).component
@@ -68,15 +76,23 @@ def resolve(
     """Complete, checked settings. Those of an `earlier` run act as a recipe does."""
     user = user_options(given, config)
     if earlier is None or "recipe" in user:
-        name = str(user.pop("recipe")) if "recipe" in user else _usual_recipe(user, two_domains)
+        name = str(user.pop("recipe")) if "recipe" in user else usual_recipe(user, two_domains)
         recipe = {**_recipe(DEFAULT_RECIPE), **(earlier or {}), **_recipe(name), "recipe": name}
     else:
         recipe = dict(earlier)
+    if two_domains:
+        recipe.pop("reranker", None)
+        if user.get("reranker", "none") != "none":
+            raise KgzooError("--reranker is for one graph, not for two domains")
 
     values: dict[str, Any] = {"recipe": recipe["recipe"]}
     values |= asdict(fill(TrainOptions, recipe | user)) | asdict(fill(ReadOptions, recipe | user))
     for chooser, kind in CHOOSERS.items():
-        if (chosen := user.get(chooser, recipe.get(chooser))) is None:
+        chosen = user.get(chooser, recipe.get(chooser))
+        if chosen is None:
+            continue
+        if chosen == "none" and chooser in OPTIONAL:
+            values[chooser] = chosen
             continue
         # One optimiser's tuned rate would ruin another, so a replaced component starts afresh.
         inherited = recipe if recipe.get(chooser, chosen) == chosen or kind == "aggregator" else {}
@@ -89,7 +105,7 @@ def resolve(
             if each.name in user
         }
     for key in sorted(user.keys() - values.keys()):
-        raise _misplaced(key)
+        raise misplaced(key)
     return Settings(values)
 
 
@@ -113,11 +129,18 @@ def _declared(core: list[type], parts: list[Component]) -> list[tuple[Option, Co
     return [(each, owner) for options, owner in owned for each in describe(options)]
 
 
-def _usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:
+def usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:
     for kind in "loss", "scorer", "penalty":
         if kind in user and (recipe := find(kind, str(user[kind])).component.recipe):
             return recipe
-    return TWO_DOMAIN_RECIPE if two_domains and "scorer" not in user else DEFAULT_RECIPE
+    if "scorer" in user:
+        return DEFAULT_RECIPE
+    if two_domains:
+        return TWO_DOMAIN_RECIPE
+    # Whoever sets up the default recipe's scorer, or an aggregator for it, wants that scorer.
+    parts = [find("scorer", _recipe(DEFAULT_RECIPE)["scorer"]).component, *components("aggregator")]
+    own = {"aggregator", *(option.name for option, _ in _declared([], parts))}
+    return DEFAULT_RECIPE if own & user.keys() else ONE_GRAPH_RECIPE
 
 
 def _recipe(name: str) -> Mapping[str, Any]:
@@ -135,7 +158,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     return {key.replace("-", "_"): value for key, value in table.items()}
 
 
-def _misplaced(key: str) -> KgzooError:
+def misplaced(key: str) -> KgzooError:
     options = train_options()
     owners = [(each, part) for each, part in options if part and each.name == key]
     if not owners:

@@ -35,15 +35,19 @@ class Checkpoints:
         if self._trainer.is_done:
             self.final = {CHECKPOINT: encode_state(self._trainer.state_dict())}
         elif (start := time.monotonic()) >= self._due:
-            self._write({CHECKPOINT: encode_state(self._trainer.state_dict()), **self._best()})
+            self.save()
             self._due = time.monotonic() + _WORK_PER_SAVE * (time.monotonic() - start)
+
+    def save(self) -> None:
+        state = self.final or {CHECKPOINT: encode_state(self._trainer.state_dict())}
+        self._write(state | self._best())
 
     def save_best(self) -> None:
         self._write(self._best())
 
     def _best(self) -> dict[str, bytes]:
         run, (history, weights) = self._run, self._trainer.kept()
-        manifest = encode_manifest(run.settings, run.dataset, history, run.versions)
+        manifest = encode_manifest(run.settings, run.dataset, history, run.versions, False)
         return {WEIGHTS: encode_tensors(weights), MANIFEST: manifest}
 
     def _write(self, files: dict[str, bytes]) -> None:

@@ -44,16 +44,7 @@ from kgzoo.registry.core_options import (
 )
 from kgzoo.registry.options import Option, fill
 from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve, user_options
-from kgzoo.runs.storage import (
-    MANIFEST,
-    RUN_FOLDER,
-    WEIGHTS,
-    encode_dataset,
-    encode_manifest,
-    read_run,
-    run_folder,
-)
-from kgzoo.runs.tensor_file import encode_tensors
+from kgzoo.runs.storage import RUN_FOLDER, encode_run, read_run, run_folder
 from kgzoo.training.trainer import History
 
 _TOP = Option("top", int, at_least=1)
@@ -102,7 +93,7 @@ class Run:
             "ties": "mean",
             "candidates": "domain" if self.dataset.domains else "all",
             "split": split,
-            "trained_on": "train",
+            "trained_on": self.settings.train.train_on,
             "slots": wanted,
             "data": self.dataset.name if data is None else describe_source(data),
             "device": str(self.model.device),
@@ -134,16 +125,18 @@ class Run:
         among: str = "all",
         candidates: CandidateList | None = None,
         probabilities: bool = False,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """The best labels for the one slot that is "?", out of all or of the `candidates`.
 
         On two domains, `among` may be "domain1", "domain2", or the "other" than the question's.
+        `explain` adds the training facts that `support` each answer.
         """
         pairs = qualifiers.items() if isinstance(qualifiers, Mapping) else qualifiers
         labels = head, relation, tail, *(label for role, value in pairs for label in (role, value))
         question = Rows.of([[str(label).strip() for label in labels]])
         question = drop_unwanted(question, self._read_options, "the question", keep_rows=True)
-        wishes = self._wishes(top, include_known, among, candidates, probabilities)
+        wishes = self._wishes(top, include_known, among, candidates, probabilities, explain)
         return answer_table(self._predictor.answer(question, wishes))
 
     def predict_many(
@@ -155,10 +148,11 @@ class Run:
         among: str = "all",
         candidates: CandidateList | None = None,
         probabilities: bool = False,
+        explain: bool = False,
         **reader_options: Any,
     ) -> pd.DataFrame:
         """As `predict`, for a file or DataFrame of facts that each have one "?"."""
-        wishes = self._wishes(top, include_known, among, candidates, probabilities)
+        wishes = self._wishes(top, include_known, among, candidates, probabilities, explain)
         rows = self._reading(reader_options, keeps_rows=True).statements(questions)
         try:
             return answer_table(self._predictor.answer(rows, wishes), rows)
@@ -248,10 +242,7 @@ class Run:
 
     def encode(self) -> dict[str, bytes]:
         """The content of its files."""
-        return encode_dataset(self.dataset) | {
-            WEIGHTS: encode_tensors(self.model.scorer.state_dict()),
-            MANIFEST: encode_manifest(self.settings, self.dataset, self.history, self.versions),
-        }
+        return encode_run(self.settings, self.dataset, self.model, self.history, self.versions)
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -266,11 +257,17 @@ class Run:
         return fill(ReadOptions, self.settings.values)
 
     def _wishes(
-        self, top: int, known: bool, among: str, listed: CandidateList | None, calibrated: bool
+        self,
+        top: int,
+        known: bool,
+        among: str,
+        listed: CandidateList | None,
+        calibrated: bool,
+        explain: bool,
     ) -> Wishes:
         labels = None if listed is None else candidate_labels(listed)
         calibration = self._calibration if calibrated else None
-        return Wishes(_TOP.check(top), known, _AMONG.check(among), labels, calibration)
+        return Wishes(_TOP.check(top), known, _AMONG.check(among), labels, calibration, explain)
 
     def _reading(self, options: Mapping[str, Any], keeps_rows: bool = False) -> Reading:
         """Other files lose what the run's own lost, and usually have their format."""

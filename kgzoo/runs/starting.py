@@ -49,8 +49,8 @@ def new_start(data: Source | None, given: dict[str, Any]) -> Start:
     if isinstance(source, PathLike | pd.DataFrame):
         given["start_from"] = None if isinstance(source, pd.DataFrame) else str(source)
     two_domains = has_two_domains(data)
-    settings = resolve(given, two_domains=two_domains)
     if source is None:
+        settings = resolve(given, two_domains=two_domains)
         return _planned(settings, _prepared(data, settings))
     if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
         vectors = read_vectors(source)
@@ -60,6 +60,9 @@ def new_start(data: Source | None, given: dict[str, Any]) -> Start:
         place = partial(set_entities, dataset.vocabulary.entities, vectors, are_points)
         return _planned(settings, dataset, place)
     earlier = load(source, device="cpu")
+    if given.keys().isdisjoint(["scorer", "recipe"]):  # no other scorer could take its weights
+        given["scorer"] = earlier.settings.values["scorer"]
+    settings = resolve(given, two_domains=two_domains)
     return _from_run(earlier, settings, _prepared(data, settings, earlier.dataset))
 
 
@@ -81,7 +84,7 @@ def continued_start(path: str | PathLike[str], data: Source | None, given: dict[
     _check_qualifiers(settings, more)
     sizes = _held_sizes(fill(TrainOptions, given), is_lone=True)
     dataset = grow(earlier.dataset, more, sizes, settings.train.seed)
-    dataset = replace(dataset, origin=more.fingerprint)
+    dataset = replace(_as_trained(dataset, settings.train), origin=more.fingerprint)
     checkpoint = folder / CHECKPOINT
     keeps_pace = settings.values["optimizer"] == earlier.settings.values["optimizer"]
     pace = checkpoint if keeps_pace and checkpoint.exists() else None
@@ -137,6 +140,7 @@ def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None =
     learned = _in_ids_of(loaded.vocabulary, earlier) if earlier else None
     sizes = _held_sizes(options, is_lone=data is not None and is_lone(data))
     dataset = prepare_splits(loaded, sizes, options.seed, learned)
+    dataset = _as_trained(dataset, options)
     if dataset.held_out:
         log.info(
             "The %s facts are held out of train; --valid-size 0 trains on them too.",
@@ -146,6 +150,10 @@ def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None =
         if learned and split != "train" and (count := int(facts.isin(learned).sum())):
             log.warning("The first weights were trained on %d of the %s facts.", count, split)
     return replace(dataset, origin=loaded.fingerprint)
+
+
+def _as_trained(dataset: Dataset, options: TrainOptions) -> Dataset:
+    return dataset.with_valid_in_train() if options.train_on == "train+valid" else dataset
 
 
 def _held_sizes(options: TrainOptions, is_lone: bool) -> Mapping[str, int | None]:

@@ -26,16 +26,19 @@ from kgzoo.training.trainer import History
 log = logging.getLogger(__name__)
 
 # Each format only adds to the one before, so an older run needs no migration.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 MANIFEST = "run.json"
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"
+RERANKER = "reranker.safetensors"
 FACTS = "facts.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 # A training keeps a whole run in this subfolder, so an earlier run lasts until the new one ends.
 UNFINISHED = "unfinished"
-RUN_FOLDER = FolderKind("a run", (MANIFEST, VOCABULARY, WEIGHTS, FACTS, CHECKPOINT, UNFINISHED))
+RUN_FOLDER = FolderKind(
+    "a run", (MANIFEST, VOCABULARY, WEIGHTS, RERANKER, FACTS, CHECKPOINT, UNFINISHED)
+)
 
 Parts = tuple[Settings, Dataset, Model, History, dict[str, str]]
 
@@ -48,13 +51,25 @@ _SIGNS_OF_DAMAGE = (
 def package_versions(settings: Settings) -> dict[str, str]:
     """The versions of torch and of every package that supplied a component."""
     used = [
-        find(kind, settings.values[key]) for key, kind in CHOOSERS.items() if key in settings.values
+        find(kind, settings.values[key]) for key, kind in CHOOSERS.items() if settings.uses(key)
     ]
     return {each.package: each.version for each in used} | {"torch": str(torch.__version__)}
 
 
+def encode_run(
+    settings: Settings, dataset: Dataset, model: Model, history: History, versions: dict[str, str]
+) -> dict[str, bytes]:
+    files = encode_dataset(dataset) | {
+        WEIGHTS: encode_tensors(model.scorer.state_dict()),
+        MANIFEST: encode_manifest(settings, dataset, history, versions, bool(model.reranking)),
+    }
+    if model.reranking:
+        files[RERANKER] = encode_tensors(model.reranking.reranker.state_dict())
+    return files
+
+
 def encode_manifest(
-    settings: Settings, dataset: Dataset, history: History, versions: dict[str, str]
+    settings: Settings, dataset: Dataset, history: History, versions: dict[str, str], reranked: bool
 ) -> bytes:
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -69,6 +84,7 @@ def encode_manifest(
             "origin": dataset.origin,
         },
         "history": asdict(history),
+        "reranked": reranked,
     }
     return json.dumps(manifest, indent=1).encode()
 
@@ -109,7 +125,11 @@ def read_run(path: Path, device: torch.device) -> Parts:
         settings, dataset = Settings(manifest["settings"]), _read_dataset(path, manifest["data"])
         with torch.random.fork_rng(devices=[]):
             model = Model(settings, dataset, device)
-        model.load(read_tensors(path / WEIGHTS))
+            model.load(read_tensors(path / WEIGHTS))
+            if manifest.get("reranked"):
+                reranker = settings.create("reranker", model.blueprint)
+                reranker.load_state_dict(read_tensors(path / RERANKER))
+                model.rerank_with(reranker)
         history = History(**manifest["history"])
         return settings, dataset, model, history, dict(manifest["versions"])
 
@@ -124,7 +144,7 @@ def damage_explained(path: Path) -> Iterator[None]:
 
 
 def _require_plugins(path: Path, manifest: dict[str, Any]) -> None:
-    for kind in "scorer", "aggregator":
+    for kind in ["scorer", "aggregator", *["reranker"] * manifest.get("reranked", False)]:
         if (name := manifest["settings"][kind]) not in [each.name for each in components(kind)]:
             packages = ", ".join(map(" ".join, manifest["versions"].items()))
             raise KgzooError(

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from os import PathLike
@@ -25,9 +25,12 @@ from kgzoo.runs.run import Run
 from kgzoo.runs.starting import Start, continued_start, new_start
 from kgzoo.runs.storage import MANIFEST, RUN_FOLDER, UNFINISHED, package_versions
 from kgzoo.training.budget import plan_budget
+from kgzoo.training.rehearsal import rehearse
 from kgzoo.training.trainer import History, Trainer
 
 log = logging.getLogger(__name__)
+
+Watcher = Callable[[list[dict[str, float]]], None]
 
 
 def train(
@@ -40,11 +43,13 @@ def train(
     config: str | PathLike[str] | None = None,
     device: str = "auto",
     progress: bool = True,
+    watch: Watcher | None = None,
     **options: Any,
 ) -> Run:
     """Trains on `data`, or on the demo graph, and saves the run if `out` is given.
 
     `resume` takes up the training at `out`. `continue_from` is a run that `data` adds facts to.
+    `watch` is given the epochs so far, between epochs, and can end the training by raising.
     `options` are those of `kgzoo train`, with underscores: `scorer="hyper2"`, `batch_size=256`.
     """
     given, chosen = user_options(options, config), choose_device(device)
@@ -66,7 +71,7 @@ def train(
             else:
                 start = continued_start(continue_from, data, given)
         with _seeded(start.settings.train.seed, chosen):
-            run, last_state = _fit(start, chosen, folder, progress)
+            run, last_state = _fit(start, chosen, folder, progress, watch)
         if folder:
             _save(run, folder, last_state, overwrite)
     return run
@@ -112,7 +117,7 @@ def _check_new(out: Path, overwrite: bool, resume: bool, has_job: bool) -> None:
 
 
 def _fit(
-    start: Start, device: torch.device, out: Path | None, progress: bool
+    start: Start, device: torch.device, out: Path | None, progress: bool, watch: Watcher | None
 ) -> tuple[Run, dict[str, bytes]]:
     settings, dataset = start.settings, start.dataset
     log.info("Training %s on %s (%s)", settings.values["scorer"], dataset.name, device)
@@ -127,10 +132,24 @@ def _fit(
     start.restore(trainer)
     checkpoints = Checkpoints(out, run, trainer, start.has_checkpoint) if out else None
     saves = checkpoints if settings.train.checkpoints else None
+
+    def between_epochs() -> None:
+        if saves:
+            saves.save_if_due()
+        if watch:
+            watch(trainer.records)
+
     try:
-        run.history = trainer.fit(progress, saves.save_if_due if saves else None)
+        run.history = trainer.fit(progress, between_epochs)
     except Diverged as error:
         raise _with_best_weights(error, run, trainer, checkpoints, out) from None
+    if settings.uses("reranker") and (epochs := run.history.kept_epoch):
+        if saves:
+            saves.save()  # so that an interruption from here on loses only the rehearsal
+        with _seeded(settings.train.seed, device):
+            reranker = rehearse(settings, dataset, device, epochs, progress)
+        if reranker:
+            run.model.rerank_with(reranker)
     return run, saves.final if saves else {}
 
 

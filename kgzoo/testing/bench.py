@@ -15,6 +15,7 @@ from kgzoo.registry.component import Component
 from kgzoo.registry.settings import CHOOSERS, resolve
 from kgzoo.runs.run import Run
 from kgzoo.runs.train import train, untrained
+from kgzoo.training.rehearsal import FEWEST_FACTS
 
 _SMALL = {"dim": 6, "batch_size": 64, "warm_start": 0.0, "valid_size": 20, "test_size": 0}
 
@@ -48,12 +49,19 @@ class Bench:
     def graph(self, entities: int = 23, facts: int = 200) -> Source:
         """With qualifiers if the scorer reads them, and two domains for a regularizer."""
         qualified = resolve(self.choice).component("scorer").load().reads_qualifiers
+        if self.component.kind == "reranker":
+            facts = max(facts, FEWEST_FACTS * 5 // 4)
         if self.component.kind != "regularizer":
             return _random_facts(entities, facts, qualified, "a")
         return {f"domain{n}": _random_facts(entities, facts // 2, qualified, n) for n in "12"}
 
     def train(self, graph: Source | None, **changes: Any) -> Run:
         return train(graph, **self.options | changes, progress=False)
+
+    @cached_property
+    def trained(self) -> Run:
+        with torch.enable_grad():
+            return self.train(self.graph(), epochs=1)
 
     def run(self, **changes: Any) -> Run:
         """With noise on the weights, which would otherwise be too small to tell scores apart."""

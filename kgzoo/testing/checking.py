@@ -1,11 +1,10 @@
 """Runs the checks of a component's kind, and times it."""
 
-import logging
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -15,11 +14,11 @@ import torch
 
 from kgzoo.data.download import Download
 from kgzoo.data.source import load_data
-from kgzoo.errors import KgzooError, unknown
+from kgzoo.errors import KgzooError, quietly, unknown
 from kgzoo.registry.component import Component
 from kgzoo.registry.discovery import components, find, name_of
 from kgzoo.registry.settings import user_options
-from kgzoo.testing import scorers, training
+from kgzoo.testing import reranking, scorers, training
 from kgzoo.testing.bench import Bench, Broken, require
 
 _TIMED_GRAPH = {"entities": 2000, "facts": 4000}
@@ -57,7 +56,7 @@ def check(
         None if sample is None else Path(sample),
     )
     checks: dict[str, str | None] = {}
-    with _quietly(), torch.random.fork_rng(devices=[]):
+    with quietly(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         for each in _loading, *_CHECKS[bench.component.kind]:
             name = each.__name__.lstrip("_")
@@ -137,17 +136,6 @@ def _throughput(bench: Bench) -> dict[str, float]:
     return figures
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    log = logging.getLogger("kgzoo")
-    level = log.level
-    log.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        log.setLevel(level)
-
-
 _OF_SCORERS = (
     *(scorers.shapes, scorers.broadcasting, scorers.independence),
     *(scorers.qualifiers, scorers.gradients, training.saving),
@@ -155,6 +143,7 @@ _OF_SCORERS = (
 _CHECKS: dict[str, tuple[Callable[[Bench], None], ...]] = {
     "scorer": _OF_SCORERS,
     "aggregator": _OF_SCORERS,
+    "reranker": (reranking.probabilities, reranking.independence, training.saving),
     "sampler": (training.candidates, training.saving),
     "loss": (training.losses, training.saving),
     "penalty": (training.penalty, training.saving),

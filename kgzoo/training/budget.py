@@ -28,6 +28,7 @@ def plan_budget(options: TrainOptions, train_facts: int) -> Budget:
     if epochs is None:
         steps = math.ceil(facts / batch_size)
         epochs = _within(math.ceil(_within(_USUAL_EPOCHS * steps, _STEPS) / steps), _EPOCHS)
+        epochs = math.ceil(epochs * options.epochs_scale)
     return Budget(batch_size, epochs, options.validate_every or max(1, epochs // _VALIDATIONS))
 
 

@@ -133,7 +133,7 @@ class Curriculum:
 
     def _band_edges(self, slot: str) -> list[int]:
         # Queries without a fixed qualifier are much cheaper. In large batches that repays a call.
-        if self.options.corrupt == "one" or slot == "relation":
+        if self.options.corrupt == "one":
             return list(_BAND_EDGES)
         return sorted([*_BAND_EDGES, 2 if slot == "qualifier" else 1])
 

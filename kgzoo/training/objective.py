@@ -30,7 +30,7 @@ class Objective:
         self._eager = Differentiator(model, loss)
         self.parts: dict[str, Stateful] = {"sampler": self.sampler, "loss": loss}
         self._penalty: Penalty | None = None
-        if "penalty" in settings.values:
+        if settings.uses("penalty"):
             self._penalty = self.parts["penalty"] = settings.create("penalty")
         mode = settings.train.compile
         compiles = mode == "always" or (mode == "auto" and steps >= _STEPS_THAT_REPAY_COMPILING)

@@ -33,7 +33,9 @@ class RunningMean(Stateful):
         rate = 1 / (1 + self._share * self._snapshots)
         self._snapshots += 1
         latest = self._source.scorer.state_dict()
-        for name, mean in self.model.scorer.state_dict().items():
+        means = self.model.scorer.state_dict().items()
+        # A tensor that two modules share has two names, but must move only once.
+        for name, mean in {mean.data_ptr(): (name, mean) for name, mean in means}.values():
             if mean.is_floating_point():
                 mean.lerp_(latest[name], rate)
             else:
@@ -55,20 +57,25 @@ class Validator(Stateful):
     On two domains it ranks the inter-domain facts, or the others if there are none.
     """
 
-    def __init__(self, dataset: Dataset, options: TrainOptions) -> None:
+    def __init__(
+        self, dataset: Dataset, options: TrainOptions, most: int = _MOST_VALIDATED
+    ) -> None:
         valid = dataset.splits["valid"]
         if dataset.domains and (inter := dataset.domains.of_facts(valid) == INTER).any():
             valid = valid[inter]
-        self._facts = valid.spread_sample(_MOST_VALIDATED)
+        self._facts = valid.spread_sample(most)
         self._known = dataset.facts("train", "valid")
         self._metric, self._patience = options.validate_by, options.patience
         self._misses, self._record = 0, -math.inf
         self.best: tuple[int, dict[str, Tensor]] | None = None
 
+    def measure(self, model: Model) -> dict[str, float]:
+        ranks = rank_facts(model, self._facts, self._known, ("head", "tail"), "fact")["rank"]
+        return {"mrr": float((1 / ranks).mean()), "hits@10": float((ranks <= 10).mean())}
+
     def validate(self, model: Model, epoch: int) -> dict[str, float]:
         model.refresh()
-        ranks = rank_facts(model, self._facts, self._known, ("head", "tail"), "fact")["rank"]
-        figures = {"mrr": float((1 / ranks).mean()), "hits@10": float((ranks <= 10).mean())}
+        figures = self.measure(model)
         figure = figures[self._metric]
         self._misses = 0 if figure > self._record else self._misses + 1
         self._record = max(figure, self._record)

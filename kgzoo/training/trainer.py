@@ -54,7 +54,7 @@ class Trainer:
         self.mean = RunningMean(model, options.average)
         self.validator = Validator(dataset, options) if "valid" in dataset.splits else None
         self.regularizer: DomainRegularizer | None = None
-        if "regularizer" in settings.values:
+        if settings.uses("regularizer"):
             self.regularizer = settings.create("regularizer", model.scorer.entities, dataset)
         self.records: list[dict[str, float]] = []
 

@@ -7,7 +7,9 @@ from kgzoo import Component, hookimpl, option
 
 @dataclass(frozen=True)
 class WassersteinOptions:
-    wd_weight: float = option(0.1, "Weight of WD beside the facts' mean loss.", at_least=0)
+    wd_weight: float = option(
+        0.1, "Weight of WD beside the facts' mean loss.", at_least=0, search=(0.003, 3.0)
+    )
     epsilon: float = option(
         1e-4, "Weight of the plan's entropy, as a share of the mean cost.", at_least=1e-6
     )
@@ -18,7 +20,9 @@ class WassersteinOptions:
 
 @dataclass(frozen=True)
 class MmdOptions:
-    mmd_weight: float = option(0.3, "Weight of MMD beside the facts' mean loss.", at_least=0)
+    mmd_weight: float = option(
+        0.3, "Weight of MMD beside the facts' mean loss.", at_least=0, search=(0.003, 3.0)
+    )
     mmd_sample: int = option(
         128, "Most entities of each domain that a step compares.", at_least=2, below=4097
     )

@@ -1,6 +1,7 @@
 """HYPER²: facts with qualifiers on the Poincaré ball. MuRP and RotH share its geometry."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from kgzoo import Component, hookimpl, option
 
@@ -8,6 +9,10 @@ from kgzoo import Component, hookimpl, option
 @dataclass(frozen=True)
 class Hyper2Options:
     curvature: float = option(1.0, "The ball's curvature is minus this.", above=1e-4, below=50)
+    learn_curvature: bool = option(False, "Learn the curvature, starting from --curvature.")
+    form: Literal["full", "no-stretch", "no-translation", "two-stretches", "swapped"] = option(
+        "full", "Which ends the relation stretches and translates."
+    )
 
 
 @hookimpl

@@ -13,6 +13,7 @@ class SoftmaxOptions:
         "By default 0.2 to 0.65, more for sparser graphs.",
         at_least=0,
         below=1,
+        search=(0.0, 0.9),
     )
 
 

@@ -9,22 +9,22 @@ _HELP = "Size of a step."
 
 @dataclass(frozen=True)
 class AdagradOptions:
-    learning_rate: float = option(0.2, _HELP, above=0)
+    learning_rate: float = option(0.2, _HELP, above=0, search=(0.02, 0.5))
 
 
 @dataclass(frozen=True)
 class SgdOptions:
-    learning_rate: float = option(4.0, _HELP, above=0)
+    learning_rate: float = option(4.0, _HELP, above=0, search=(1.0, 100.0))
 
 
 @dataclass(frozen=True)
 class AdamOptions:
-    learning_rate: float = option(0.05, _HELP, above=0)
+    learning_rate: float = option(0.05, _HELP, above=0, search=(0.005, 0.2))
 
 
 @dataclass(frozen=True)
 class DenseAdamOptions:
-    learning_rate: float = option(0.005, _HELP, above=0)
+    learning_rate: float = option(0.005, _HELP, above=0, search=(0.0005, 0.05))
     weight_decay: float = option(0.0, "This much of each weight joins its gradient.", at_least=0)
 
 

@@ -26,10 +26,12 @@ class RiemannianSgd(Optimizer):
         super().__init__(options, weight, manifold)
         if manifold is not None and not isinstance(manifold, geoopt.PoincareBall):
             raise KgzooError(f"rsgd knows only the Poincaré ball; use radam on {manifold.name}")
-        self.curvature = None if manifold is None else float(manifold.c)
+        self.curvature = None if manifold is None else float(manifold.c.detach())
 
     def step(self, rows: Tensor, gradient: Tensor) -> None:
         vectors, rate = self.weight.index_select(0, rows), self.options.learning_rate
+        if self.manifold is not None and self.manifold.isp_c.requires_grad:
+            self.curvature = float(self.manifold.c)
         if self.curvature is None:
             vectors.sub_(gradient, alpha=rate)
         else:

@@ -7,7 +7,7 @@ from kgzoo import Component, hookimpl, option
 
 @dataclass(frozen=True)
 class PenaltyOptions:
-    penalty_weight: float = option(0.05, "Weight of the penalty.", at_least=0)
+    penalty_weight: float = option(0.05, "Weight of the penalty.", at_least=0, search=(0.001, 0.3))
 
 
 @hookimpl

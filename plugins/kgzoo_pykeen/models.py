@@ -107,7 +107,7 @@ class KgzooModel(Model):
         return kgzoo.untrained(self._dataset, device="cpu", **self._options | changes)
 
     def _new_regularizer(self, run: kgzoo.Run) -> kgzoo.DomainRegularizer | None:
-        if "regularizer" not in run.settings.values:
+        if not run.settings.uses("regularizer"):
             return None
         return run.settings.create("regularizer", self.scorer.entities, self._dataset)
 

@@ -2,6 +2,7 @@
 
 from kgzoo import Component, hookimpl
 from kgzoo_recipes.benchmarks import BENCHMARKS
+from kgzoo_recipes.roles import ROLES
 
 # Every other recipe starts from this one. Its numbers are the options' own defaults.
 DEFAULT = {
@@ -103,6 +104,12 @@ def kgzoo_components() -> list[Component]:
             "default",
             "Sampled softmax on every slot, with Adagrad: a good model soon.",
             "kgzoo_recipes:DEFAULT",
+        ),
+        Component(
+            "recipe",
+            "roles",
+            "The default on one graph: the roles scorer, reranked by patterns.",
+            ROLES,
         ),
         Component(
             "recipe",

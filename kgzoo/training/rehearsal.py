@@ -1,0 +1,84 @@
+"""Fits a reranker. A scorer is too sure of the facts that it has learned, so a second one is
+trained without some, and the reranker learns from how that one fares on them."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from kgzoo.data.dataset import Dataset
+from kgzoo.data.fact_table import RELATION, FactTable
+from kgzoo.model.model import Model
+from kgzoo.model.queries import Queries, every_query
+from kgzoo.model.reranking import Reranker, Reranking
+from kgzoo.ranking.scoring import CandidateScorer
+from kgzoo.registry.settings import Settings
+from kgzoo.training.budget import plan_budget
+from kgzoo.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+# On fewer facts than this, a reranker would learn noise.
+FEWEST_FACTS = 1000
+_SPARED_SHARE, _MOST_SPARED = 1 / 8, 20_000
+_STUDIED_PER_RELATION, _MOST_STUDIED = 1000, 80_000
+
+
+def rehearse(
+    settings: Settings, dataset: Dataset, device: torch.device, epochs: int, progress: bool
+) -> Reranker | None:
+    """It sees only the training facts."""
+    facts = dataset.splits["train"]
+    if len(facts) < FEWEST_FACTS:
+        log.info(f"No reranker is fitted: that needs {FEWEST_FACTS:,} training facts.")
+        return None
+    spared = min(int(len(facts) * _SPARED_SHARE), _MOST_SPARED)
+    log.info(f"Fitting the reranker, which takes a second training without {spared:,} facts.")
+    unseen, seen = torch.randperm(len(facts), device="cpu").tensor_split([spared])
+    rest = replace(dataset, splits={"train": facts[seen]})
+    model = Model(settings, rest, device)
+    budget = replace(plan_budget(settings.train, len(seen)), epochs=epochs)
+    Trainer(model, rest, settings, budget).fit(progress)
+
+    reranker: Reranker = settings.create("reranker", model.blueprint).to(device)
+    reranking = Reranking(reranker, model.train, model.scorer.entities)
+    with torch.no_grad():
+        reranking.ready.study(_as_if_missing(model, reranking, progress))
+        reranker.fit(_scored(model, reranking, facts[unseen].to(device), progress))
+    return reranker.eval()
+
+
+def _as_if_missing(
+    model: Model, reranking: Reranking, progress: bool
+) -> Iterator[tuple[Queries, Tensor, Tensor]]:
+    relations = model.train.triples[:, RELATION]
+    chance = (_STUDIED_PER_RELATION / relations.bincount()[relations]).clamp(max=1)
+    chance *= (_MOST_STUDIED / chance.sum()).clamp(max=1)
+    sample = (torch.rand_like(chance) < chance).nonzero()[:, 0]
+    for rows, queries, _ in _chunks(model, model.train[sample], "Studying", progress):
+        yield queries, reranking.known(queries).scatter_(1, queries.answers, False), sample[rows]
+
+
+def _scored(
+    model: Model, reranking: Reranking, facts: FactTable, progress: bool
+) -> Iterator[tuple[Queries, Tensor]]:
+    for _, queries, scorer in _chunks(model, facts, "Rehearsing", progress):
+        yield queries, scorer.scores(queries).masked_fill_(reranking.known(queries), -torch.inf)
+
+
+def _chunks(
+    model: Model, facts: FactTable, title: str, progress: bool
+) -> Iterator[tuple[Tensor, Queries, CandidateScorer]]:
+    """Every question for an entity, with its fact's row."""
+    total, hidden = 2 * len(facts) + len(facts.qualifiers), None if progress else True
+    with tqdm(total=total, desc=title, unit="query", leave=False, disable=hidden) as bar:
+        for width, same_width in facts.by_width():
+            for slot in ("head", "tail", "qualifier")[: 3 if width else 2]:
+                rows, queries = every_query(facts, same_width, slot, width)
+                scorer = CandidateScorer(model, queries)
+                for chunk, part in scorer.chunks(queries):
+                    yield rows[chunk], part, scorer
+                    bar.update(len(part))

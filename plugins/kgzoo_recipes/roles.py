@@ -1,0 +1,11 @@
+"""The settings for one graph, when no scorer is named."""
+
+ROLES = {
+    "scorer": "roles",
+    "reranker": "patterns",
+    "dim": 192,
+    "learning_rate": 0.1,
+    "epochs_scale": 0.5,
+    "relation_weight": 0.2,
+    "qualifier_weight": 0.5,
+}
