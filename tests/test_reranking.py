@@ -43,7 +43,7 @@ def test_explanations_are_training_facts_that_lead_from_the_question_to_the_answ
             assert any(row.label in fact for fact in reason["facts"])
 
 
-def test_the_command_shows_them_and_writes_them(reranked_run, demo_run, tmp_path):
+def test_the_command_shows_them_and_writes_them(reranked_run, tmp_path):
     person = held_out(reranked_run, "lives_in")[0][0]
     ask = ["predict", str(reranked_run.path), "--head", person, "--relation", "lives_in"]
     ask += ["--explain", "--include-known"]
@@ -54,8 +54,16 @@ def test_the_command_shows_them_and_writes_them(reranked_run, demo_run, tmp_path
     CliRunner().invoke(main, [*ask, "--out", str(tmp_path / "answers.csv")])
     assert pd.read_csv(tmp_path / "answers.csv").support[0].startswith(text)
     assert not any(reranked_run.predict(person, "?", "town1", explain=True).support)
-    with pytest.raises(kgzoo.KgzooError, match="needs a fitted reranker"):
-        demo_run.predict("Student 1", "studied_at", explain=True)
+
+
+@pytest.mark.parametrize("scorer", ["roles", "hyper2"])
+def test_a_run_without_a_fitted_reranker_is_explained_too(scorer):
+    graph = family_graph(people=20).query("head != 'person4' or relation == 'child_of'")
+    (town,) = graph.query("head == 'mother4'")["tail"]
+    run = kgzoo.train(graph, scorer=scorer, epochs=1, valid_size=0)
+    (support,) = run.predict("person4", "lives_in", candidates=[town], explain=True).support
+    chain = [["person4", "child_of", "mother4"], ["mother4", "lives_in", town]]
+    assert support[0] == {"chance": pytest.approx(19 / (19 + 4)), "facts": chain}
 
 
 def test_predict_score_and_evaluate_agree_whatever_the_batch(reranked_run):

@@ -97,7 +97,12 @@ def test_a_training_below_the_median_is_pruned_after_a_start():
     assert not Proposal(space, earlier, 0).is_hopeless([0.0, 0.0, 0.55])
 
 
-def test_a_diverged_trial_does_not_end_the_search(data):
+def test_a_diverged_or_unfit_trial_does_not_end_the_search(data):
+    search, options = {"scorer": "hyper2,distmult"}, QUICK | {"scorer": None}
+    assert kgzoo.tune(data, search, grid=True, **options).table.state.tolist() == [
+        "done",
+        "refused",
+    ]
     table = kgzoo.tune(data, {"learning_rate": [1e30, 0.1]}, grid=True, **QUICK).table
     assert table.state.tolist() == ["done", "diverged"]
 

@@ -10,13 +10,12 @@ from torch import Tensor
 
 from kgzoo.asking.calibration import Calibration, log_odds
 from kgzoo.asking.candidates import by_pool
+from kgzoo.asking.explanation import Explainer
 from kgzoo.asking.questions import group_questions
 from kgzoo.asking.sweep import sweep
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.fact_table import FactTable
 from kgzoo.data.rows import Rows
 from kgzoo.data.table_files import statement_table
-from kgzoo.errors import KgzooError
 from kgzoo.model.known import KnownFacts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
@@ -31,7 +30,7 @@ class Wishes:
     among: str
     candidates: list[str] | None
     calibration: Calibration | None
-    explain: bool
+    explainer: Explainer | None
 
 
 class Predictor:
@@ -43,10 +42,6 @@ class Predictor:
     def answer(self, questions: Rows, wishes: Wishes) -> Columns:
         """A row for each answer, in order of `question`, and the best first."""
         model, words = self._model, self._words
-        if wishes.explain and model.reranking is None:
-            raise KgzooError(
-                "--explain needs a fitted reranker, and this run has none; see --reranker"
-            )
         parts: list[Columns] = []
         for rows, queries in group_questions(words, questions, model.device):
             for mine, pool in by_pool(model, words, queries, wishes.among, wishes.candidates):
@@ -76,27 +71,9 @@ class Predictor:
             if calibration:
                 odds = log_odds(unknown)[best]
                 columns["probability"] = calibration.of_answers(queries.slot, odds)
-            if wishes.explain:
-                columns["support"] = self._support(queries[chunk], best[0], ids[best[1]])
+            if explainer := wishes.explainer:
+                columns["support"] = explainer.support(queries[chunk], best[0], ids[best[1]])
             yield columns
-
-    def _support(self, queries: Queries, rows: Tensor, answers: Tensor) -> np.ndarray:
-        """For each answer, its reasons: a chance, and the training facts that it rests on."""
-        reranking, train = self._model.reranking, self._model.train
-        support = np.empty(len(rows), object)
-        for row in rows.unique().tolist():
-            mine, query = (rows == row).nonzero()[:, 0], queries[row : row + 1]
-            assert reranking is not None
-            found = reranking.explain(query, answers[mine])
-            for place, reasons in zip(mine.tolist(), found, strict=True):
-                support[place] = [
-                    {"chance": chance, "facts": self._labels(train[rows.new_tensor(facts)])}
-                    for chance, facts in reasons
-                ]
-        return support
-
-    def _labels(self, facts: FactTable) -> list[list[str]]:
-        return [list(fact) for fact in self._words.decode(facts.to(torch.device("cpu")))]
 
 
 def _best(scores: Tensor, top: int) -> tuple[Tensor, Tensor]:

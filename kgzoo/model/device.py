@@ -1,5 +1,8 @@
 """Chooses the device, and readies it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from kgzoo.errors import KgzooError
@@ -21,3 +24,13 @@ def choose_device(name: str) -> torch.device:
     # step, until it has once freed a larger one. This saves a tenth of the time on a CPU.
     torch.empty(_LARGEST_POOLED_BYTES, dtype=torch.uint8, device="cpu")
     return torch.device(name)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    gpus = range(torch.cuda.device_count() if device.type == "cuda" else 0)
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed_all(seed)
+        yield

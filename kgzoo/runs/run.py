@@ -11,6 +11,7 @@ import pandas as pd
 
 from kgzoo.asking.calibration import Calibration
 from kgzoo.asking.candidates import CandidateList, candidate_labels
+from kgzoo.asking.explanation import Explainer
 from kgzoo.asking.fact_scores import score_facts, score_own_facts
 from kgzoo.asking.links import likeliest_links
 from kgzoo.asking.matches import likeliest_matches
@@ -253,6 +254,10 @@ class Run:
         return Calibration(self.model, self.dataset)
 
     @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.model, self.dataset, self.settings)
+
+    @cached_property
     def _read_options(self) -> ReadOptions:
         return fill(ReadOptions, self.settings.values)
 
@@ -267,7 +272,8 @@ class Run:
     ) -> Wishes:
         labels = None if listed is None else candidate_labels(listed)
         calibration = self._calibration if calibrated else None
-        return Wishes(_TOP.check(top), known, _AMONG.check(among), labels, calibration, explain)
+        explainer = self._explainer if explain else None
+        return Wishes(_TOP.check(top), known, _AMONG.check(among), labels, calibration, explainer)
 
     def _reading(self, options: Mapping[str, Any], keeps_rows: bool = False) -> Reading:
         """Other files lose what the run's own lost, and usually have their format."""

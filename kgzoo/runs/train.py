@@ -2,8 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,7 +16,7 @@ from kgzoo.data.folder import free_name
 from kgzoo.data.foreign import adapted
 from kgzoo.data.tables import Source
 from kgzoo.errors import Diverged, KgzooError
-from kgzoo.model.device import choose_device
+from kgzoo.model.device import choose_device, seeded
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import user_options
 from kgzoo.runs.checkpoints import Checkpoints
@@ -70,7 +70,7 @@ def train(
                 start = new_start(data, given)
             else:
                 start = continued_start(continue_from, data, given)
-        with _seeded(start.settings.train.seed, chosen):
+        with seeded(start.settings.train.seed, chosen):
             run, last_state = _fit(start, chosen, folder, progress, watch)
         if folder:
             _save(run, folder, last_state, overwrite)
@@ -81,18 +81,8 @@ def untrained(data: Source | None = None, *, device: str = "auto", **options: An
     """A run with its first weights, for a trainer other than kgzoo's. It holds nothing out."""
     given = {"valid_size": 0, **user_options(options)}
     start, chosen = new_start(adapted(data), given), choose_device(device)
-    with _seeded(start.settings.train.seed, chosen):
+    with seeded(start.settings.train.seed, chosen):
         return _first_run(start, chosen)
-
-
-@contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    gpus = range(torch.cuda.device_count() if device.type == "cuda" else 0)
-    with torch.random.fork_rng(devices=gpus):
-        torch.default_generator.manual_seed(seed)
-        if gpus:
-            torch.cuda.manual_seed_all(seed)
-        yield
 
 
 def _first_run(start: Start, device: torch.device) -> Run:
@@ -146,7 +136,7 @@ def _fit(
     if settings.uses("reranker") and (epochs := run.history.kept_epoch):
         if saves:
             saves.save()  # so that an interruption from here on loses only the rehearsal
-        with _seeded(settings.train.seed, device):
+        with seeded(settings.train.seed, device):
             reranker = rehearse(settings, dataset, device, epochs, progress)
         if reranker:
             run.model.rerank_with(reranker)

@@ -43,12 +43,19 @@ def rehearse(
     budget = replace(plan_budget(settings.train, len(seen)), epochs=epochs)
     Trainer(model, rest, settings, budget).fit(progress)
 
-    reranker: Reranker = settings.create("reranker", model.blueprint).to(device)
-    reranking = Reranking(reranker, model.train, model.scorer.entities)
+    reranking = studied(settings, model, progress)
     with torch.no_grad():
-        reranking.ready.study(_as_if_missing(model, reranking, progress))
-        reranker.fit(_scored(model, reranking, facts[unseen].to(device), progress))
-    return reranker.eval()
+        reranking.ready.fit(_scored(model, reranking, facts[unseen].to(device), progress))
+    return reranking.reranker
+
+
+@torch.no_grad()
+def studied(settings: Settings, model: Model, progress: bool) -> Reranking:
+    """A reranker that has studied the model's facts. It can explain, but is not yet fitted."""
+    reranker = settings.create("reranker", model.blueprint).to(model.device)
+    reranking = Reranking(reranker, model.train, model.scorer.entities)
+    reranking.ready.study(_as_if_missing(model, reranking, progress))
+    return reranking
 
 
 def _as_if_missing(

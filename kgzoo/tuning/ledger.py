@@ -18,7 +18,7 @@ TUNING_FOLDER = FolderKind("a search", (LEDGER, CONFIG, IN_PROGRESS))
 @dataclass
 class Trial:
     point: dict[str, Any]
-    state: Literal["running", "done", "pruned", "diverged"] = "running"
+    state: Literal["running", "done", "pruned", "diverged", "refused"] = "running"
     figures: list[float] = field(default_factory=list)
     """The validation figure of each seed."""
     epochs: list[int] = field(default_factory=list)
@@ -61,7 +61,9 @@ class Tuning:
         if self.path is None:
             return
         ledger = {"job": self.job, "trials": list(map(asdict, self.trials))}
-        write_file(self.path / LEDGER, json.dumps(ledger, indent=1).encode(), overwrite=True)
+        write_file(
+            self.path / LEDGER, json.dumps(ledger, indent=1, default=str).encode(), overwrite=True
+        )
         if self.best:
             # JSON spells text, numbers and truth values as TOML does.
             values = {name: json.dumps(x, ensure_ascii=False) for name, x in self.best.items()}
@@ -73,7 +75,9 @@ def read_trials(folder: Path, job: dict[str, Any]) -> list[Trial]:
     try:
         ledger = json.loads((folder / LEDGER).read_bytes())
         changed = [
-            key for key, value in json.loads(json.dumps(job)).items() if ledger["job"][key] != value
+            key
+            for key, value in json.loads(json.dumps(job, default=str)).items()
+            if ledger["job"][key] != value
         ]
         trials = [Trial(**each) for each in ledger["trials"]]
     except (OSError, ValueError, LookupError, TypeError) as error:

@@ -18,11 +18,6 @@ from kgzoo.tuning.space import Point, Range, Space
 _RANDOM_TRIALS, _UNPRUNED_TRIALS, _UNPRUNED_VALIDATIONS = 6, 3, 2
 # Sampling draws from these digits only, so that a config is easy to read and is what was measured.
 _DIGITS = 3
-_STATES = {
-    "done": TrialState.COMPLETE,
-    "pruned": TrialState.PRUNED,
-    "diverged": TrialState.COMPLETE,
-}
 
 
 class Proposal:
@@ -40,7 +35,7 @@ class Proposal:
         for trial in earlier:
             study.add_trial(
                 optuna.trial.create_trial(
-                    state=_STATES[trial.state],
+                    state=TrialState.PRUNED if trial.state == "pruned" else TrialState.COMPLETE,
                     value=None if trial.state == "pruned" else trial.mean,
                     params=trial.point,
                     distributions={name: axes[name] for name in trial.point},

@@ -19,7 +19,7 @@ from kgzoo.registry.core_options import DEFAULT_TRIALS
 from kgzoo.registry.options import Option
 from kgzoo.registry.settings import read_options, resolve, user_options
 from kgzoo.runs.starting import new_start
-from kgzoo.runs.train import train
+from kgzoo.runs.train import train, untrained
 from kgzoo.training.selection import Validator
 from kgzoo.tuning.ledger import IN_PROGRESS, LEDGER, TUNING_FOLDER, Trial, Tuning, read_trials
 from kgzoo.tuning.proposals import Proposal
@@ -58,6 +58,7 @@ def tune(
     for name, count in ("trials", trials), ("seeds", seeds):
         Option(name, int, at_least=1).check(count)
     fixed, data = user_options(options, config), adapted(data)
+    fixed |= {name: str(path) for name, path in fixed.items() if isinstance(path, PathLike)}
     if not isinstance(search, Mapping):
         search = dict.fromkeys([search] if isinstance(search, str) else search)
     space = Space(search, fixed, has_two_domains(data))
@@ -84,7 +85,7 @@ def tune(
             TUNING_FOLDER.replace(folder, {}, overwrite=True)
         search_run.complete(tuning, points, len(points) if points else trials)
     if not tuning.best:
-        raise KgzooError("every trial diverged; try lower values of --learning-rate")
+        raise KgzooError("no trial finished; those that diverged need a lower --learning-rate")
     return tuning
 
 
@@ -136,6 +137,10 @@ class _Search:
         options["seed"] = self._options.seed + done
         work = tuning.path and tuning.path / IN_PROGRESS
         out = work and work / f"{len(tuning.trials)}-{done}"
+        if not done and self._is_refused(options):
+            trial.state = "refused"
+            tuning.save()
+            return
         try:
             with quietly():
                 run = self._train(
@@ -153,12 +158,23 @@ class _Search:
         if work:
             shutil.rmtree(work, ignore_errors=True)
 
+    def _is_refused(self, options: dict[str, Any]) -> bool:
+        """One unfit combination, such as an odd --dim for ComplEx, should not end a long search."""
+        try:
+            with quietly():
+                untrained(self.dataset, device="cpu", **options)
+        except KgzooError as error:
+            log.warning("Skipped: %s", error)
+            return True
+        return False
+
     def _best(self, trials: list[Trial]) -> dict[str, Any]:
         if not (done := [trial for trial in trials if trial.state == "done"]):
             return {}
         best = max(done, key=lambda trial: trial.mean)
         options = self._space.options(best.point)
         settings = resolve(options, two_domains=self.dataset.domains is not None)
+        options = {name: settings.values[name] for name in options}
         # A final fit cannot stop early. With a warm start, other epochs would be another training.
         if not settings.train.warm_start:
             options["epochs"] = max(best.epochs)

@@ -1,0 +1,44 @@
+"""The training facts that support answers."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgzoo.data.dataset import Dataset
+from kgzoo.model.device import seeded
+from kgzoo.model.model import Model
+from kgzoo.model.queries import Queries
+from kgzoo.model.reranking import Reranking
+from kgzoo.registry.settings import ONE_GRAPH_RECIPE, Settings, resolve
+from kgzoo.training.rehearsal import studied
+
+
+class Explainer:
+    """A run without a fitted reranker gets one that only explains, the same every time."""
+
+    def __init__(self, model: Model, dataset: Dataset, settings: Settings) -> None:
+        self._train, self._words = dataset.splits["train"], dataset.vocabulary
+        self._reranking = model.reranking or _unfitted(model, settings)
+
+    def support(self, queries: Queries, rows: Tensor, answers: Tensor) -> np.ndarray:
+        """For each answer to the query in its row: its reasons, each a chance and some facts."""
+        support = np.empty(len(rows), object)
+        for row in rows.unique().tolist():
+            mine = (rows == row).nonzero()[:, 0]
+            found = self._reranking.explain(queries[row : row + 1], answers[mine])
+            for place, reasons in zip(mine.tolist(), found, strict=True):
+                support[place] = [
+                    {"chance": chance, "facts": self._labels(facts)} for chance, facts in reasons
+                ]
+        return support
+
+    def _labels(self, rows: tuple[int, ...]) -> list[list[str]]:
+        facts = self._train[torch.tensor(rows, device="cpu")]
+        return [list(fact) for fact in self._words.decode(facts)]
+
+
+def _unfitted(model: Model, settings: Settings) -> Reranking:
+    if not settings.uses("reranker"):
+        settings = resolve({"recipe": ONE_GRAPH_RECIPE})
+    with seeded(0, model.device):
+        return studied(settings, model, progress=True)
