@@ -72,6 +72,8 @@ def cell(values):
 
 
 def print_table(title, header, rows):
+    if not rows:
+        return
     print(f"\nTable {title}\n\n| {' | '.join(header)} |\n" + "|---" * len(header) + "|")
     for row in rows:
         print(f"| {' | '.join(row)} |")

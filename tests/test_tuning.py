@@ -87,6 +87,14 @@ def test_an_interrupted_search_ends_as_an_unbroken_one(data, tmp_path, monkeypat
     assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
 
 
+def test_resuming_where_no_search_began_replaces_nothing(data, tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    (folder / "best.toml").write_text("dim = 7")
+    with pytest.raises(kgzoo.KgzooError, match="--overwrite"):
+        kgzoo.tune(data, out=folder, resume=True, **QUICK)
+    assert (folder / "best.toml").read_text() == "dim = 7"
+
+
 def test_a_training_below_the_median_is_pruned_after_a_start():
     space = Space({"dim": "2..64"}, {}, two_domains=False)
     earlier = [

@@ -44,6 +44,7 @@ def render_page(
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        reranked=model.reranking is not None,
         settings={name: value for name, value in settings.values.items() if value is not None},
         versions=versions,
         dataset=dataset,

@@ -1,37 +1,21 @@
 """From data and a space of options to the best of them."""
 
-import logging
-import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from kgzoo.data.dataset import Dataset
 from kgzoo.data.foreign import adapted
 from kgzoo.data.source import has_two_domains
 from kgzoo.data.tables import Source
-from kgzoo.errors import Diverged, KgzooError, quietly
+from kgzoo.errors import KgzooError
 from kgzoo.registry.core_options import DEFAULT_TRIALS
 from kgzoo.registry.options import Option
-from kgzoo.registry.settings import read_options, resolve, user_options
-from kgzoo.runs.starting import new_start
-from kgzoo.runs.train import train, untrained
-from kgzoo.training.selection import Validator
-from kgzoo.tuning.ledger import IN_PROGRESS, LEDGER, TUNING_FOLDER, Trial, Tuning, read_trials
-from kgzoo.tuning.proposals import Proposal
-from kgzoo.tuning.space import Point, Space, Values
-
-log = logging.getLogger(__name__)
-
-_MOST_MEASURED = 10_000
-
-
-class _Pruned(Exception):
-    pass
+from kgzoo.registry.settings import user_options
+from kgzoo.tuning.ledger import LEDGER, TUNING_FOLDER, Tuning, read_trials
+from kgzoo.tuning.search import Search
+from kgzoo.tuning.space import Space, Values
 
 
 def tune(
@@ -68,18 +52,17 @@ def tune(
         raise KgzooError("resume needs the search's folder as out")
 
     with TUNING_FOLDER.claim(folder) if folder else nullcontext():
+        has_begun = folder is not None and (folder / LEDGER).exists()
+        if has_begun and not (resume or overwrite):
+            raise KgzooError(f"{out} holds a search; pass --resume, or --overwrite to start again")
         if folder:
-            _check_folder(folder, overwrite or resume)
-        search_run = _Search(data, space, seeds, device, progress)
+            TUNING_FOLDER.check(folder, overwrite or has_begun)
+        search_run = Search(data, space, seeds, device, progress)
         axes = {name: repr(axis) for name, axis in space.axes.items()}
-        job: dict[str, Any] = {
-            "data": search_run.dataset.fingerprint,
-            "options": fixed,
-            "search": axes,
-        }
-        job |= {"grid": grid, "seeds": seeds}
+        facts = search_run.dataset.fingerprint
+        job = {"data": facts, "options": fixed, "search": axes, "grid": grid, "seeds": seeds}
         tuning = Tuning(job, [], {}, folder)
-        if folder and resume and (folder / LEDGER).exists():
+        if folder and resume and has_begun:
             tuning.trials = read_trials(folder, job)
         elif folder:
             TUNING_FOLDER.replace(folder, {}, overwrite=True)
@@ -87,100 +70,3 @@ def tune(
     if not tuning.best:
         raise KgzooError("no trial finished; those that diverged need a lower --learning-rate")
     return tuning
-
-
-def _check_folder(folder: Path, may_exist: bool) -> None:
-    if (folder / LEDGER).exists() and not may_exist:
-        raise KgzooError(f"{folder} holds a search; pass --resume, or --overwrite to start again")
-    TUNING_FOLDER.check(folder, may_exist)
-
-
-class _Search:
-    def __init__(
-        self, data: Source | None, space: Space, seeds: int, device: str, progress: bool
-    ) -> None:
-        self._space, self._seeds = space, seeds
-        start = new_start(data, space.options(space.usual()))
-        self._options = start.settings.train
-        if "valid" not in start.dataset.splits:
-            raise KgzooError("tuning needs validation facts; see --valid-size and --train-on")
-        # Read and split once, so that all trials and seeds have the same facts, and none sees test.
-        splits = {name: start.dataset.splits[name] for name in ("train", "valid")}
-        self.dataset: Dataset = replace(start.dataset, splits=splits, held_out=())
-        self._validator = Validator(self.dataset, self._options, _MOST_MEASURED)
-        self._train = partial(train, self.dataset, device=device, progress=progress)
-
-    def complete(self, tuning: Tuning, points: list[Point] | None, total: int) -> None:
-        trials = tuning.trials
-        while (number := sum(trial.state != "running" for trial in trials)) < total:
-            proposal = (
-                None if points else Proposal(self._space, trials[:number], self._options.seed)
-            )
-            if number == len(trials):
-                trials.append(Trial(proposal.point if proposal else (points or [])[number]))
-                tuning.save()
-            while trials[number].state == "running":
-                self._next_seed(trials[number], proposal, tuning)
-            log.info("Trial %d/%d: %s", number + 1, total, self._describe(trials[number]))
-        tuning.best = self._best(trials)
-
-    def _next_seed(self, trial: Trial, proposal: Proposal | None, tuning: Tuning) -> None:
-        metric, done = self._options.validate_by, len(trial.figures)
-
-        def watch(epochs: list[dict[str, float]]) -> None:
-            trial.curve = [each[key] for each in epochs if (key := f"valid_{metric}") in each]
-            if proposal and proposal.is_hopeless(trial.curve):
-                raise _Pruned
-
-        applied = {"format", "valid_size", "test_size", *(each.name for each, _ in read_options())}
-        options = {k: v for k, v in self._space.options(trial.point).items() if k not in applied}
-        options["seed"] = self._options.seed + done
-        work = tuning.path and tuning.path / IN_PROGRESS
-        out = work and work / f"{len(tuning.trials)}-{done}"
-        if not done and self._is_refused(options):
-            trial.state = "refused"
-            tuning.save()
-            return
-        try:
-            with quietly():
-                run = self._train(
-                    out=out, resume=bool(out), watch=None if done else watch, **options
-                )
-            trial.figures.append(self._validator.measure(run.model)[metric])
-            trial.epochs.append(run.history.kept_epoch)
-            trial.state = "done" if len(trial.figures) == self._seeds else "running"
-        except _Pruned:
-            trial.state = "pruned"
-        except Diverged:
-            trial.state = "diverged"
-        tuning.best = self._best(tuning.trials)
-        tuning.save()
-        if work:
-            shutil.rmtree(work, ignore_errors=True)
-
-    def _is_refused(self, options: dict[str, Any]) -> bool:
-        """One unfit combination, such as an odd --dim for ComplEx, should not end a long search."""
-        try:
-            with quietly():
-                untrained(self.dataset, device="cpu", **options)
-        except KgzooError as error:
-            log.warning("Skipped: %s", error)
-            return True
-        return False
-
-    def _best(self, trials: list[Trial]) -> dict[str, Any]:
-        if not (done := [trial for trial in trials if trial.state == "done"]):
-            return {}
-        best = max(done, key=lambda trial: trial.mean)
-        options = self._space.options(best.point)
-        settings = resolve(options, two_domains=self.dataset.domains is not None)
-        options = {name: settings.values[name] for name in options}
-        # A final fit cannot stop early. With a warm start, other epochs would be another training.
-        if not settings.train.warm_start:
-            options["epochs"] = max(best.epochs)
-        return {"recipe": settings.values["recipe"], **options}
-
-    def _describe(self, trial: Trial) -> str:
-        values = ", ".join(f"{name.replace('_', '-')} {x}" for name, x in trial.point.items())
-        figure = f"valid {self._options.validate_by} {trial.mean:.4f}"
-        return f"{values}: {figure if trial.state == 'done' else trial.state}"
