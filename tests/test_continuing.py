@@ -6,7 +6,7 @@ import pytest
 
 import kgzoo
 from kgzoo.runs.tensor_file import read_state
-from support import CPU, canonical, facts_of, frame, random_statements, weights, write_splits
+from support import canonical, facts_of, frame, random_statements, weights, write_splits
 
 OLD = random_statements(700, entities=60)
 MORE = [["new0", "fresh", "n1", "why", "new1"], *random_statements(500, 1, 70, 5)]
@@ -51,7 +51,7 @@ def test_the_optimizer_goes_on_where_it_was(files, tmp_path, optimizer):
     old = kgzoo.train(files / "old.txt", out=tmp_path / "old", **options)
     new = kgzoo.train(files / "more.txt", out=tmp_path / "new", continue_from=old.path, epochs=0)
     before, after = (
-        read_state(run.path / "checkpoint.safetensors", CPU)["optimizer of stretches.weight"]
+        read_state(run.path / "checkpoint.safetensors")["optimizer of stretches.weight"]
         for run in (old, new)
     )
     # There were 3 relations and are 6, each followed by their reciprocals.

@@ -66,8 +66,7 @@ def test_nor_by_a_reranker(reranked_run, monkeypatch):
 
     monkeypatch.setattr(Settings, "create", on_cpu)
     with torch.device("meta"):
-        model = run.model.without_reranker()
-        model.rerank_with(rehearse(run.settings, run.dataset, model.device, 1, progress=False))
+        model = rehearse(run.settings, run.dataset, run.model.without_reranker(), 1, progress=False)
         ranks = rank_facts(model, test, test, kgzoo.SLOTS, "fact")
         answers = run.predict("person1", "lives_in", explain=True)
     assert ranks["rank"].ge(1).all() and len(answers) == 10

@@ -12,6 +12,7 @@ from kgzoo_cli.asking import neighbours, predict, score
 from kgzoo_cli.crossing import links, matches
 from kgzoo_cli.data import data
 from kgzoo_cli.exporting import export, report
+from kgzoo_cli.launch import is_silent
 from kgzoo_cli.measuring import evaluate
 from kgzoo_cli.output import printable
 from kgzoo_cli.plugins import plugins
@@ -61,5 +62,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels that it cannot encode
     log = logging.getLogger("kgzoo")
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.ERROR if is_silent() else logging.INFO)
     log.addHandler(_NOTES)

@@ -13,6 +13,7 @@ from kgzoo_cli.flags import (
     run_argument,
     slots_flag,
 )
+from kgzoo_cli.launch import is_one_of_several, is_silent
 from kgzoo_cli.output import echo_evaluation, echo_json
 
 
@@ -37,7 +38,9 @@ from kgzoo_cli.output import echo_evaluation, echo_json
 @json_flag
 def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **options: Any) -> None:
     """Rank the answers of a split among their rivals."""
-    result = kgzoo.load(run, device=device).evaluate(**options)
+    result = kgzoo.load(run, device=device, distributed=is_one_of_several()).evaluate(**options)
+    if is_silent():
+        return
     if as_json:
         echo_json(result.to_dict())
     else:

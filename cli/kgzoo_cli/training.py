@@ -9,6 +9,7 @@ import click
 
 import kgzoo
 from kgzoo_cli.flags import TrainingCommand, config_flag, device_flag, overwrite_flag
+from kgzoo_cli.launch import is_one_of_several, is_silent
 from kgzoo_cli.output import echo_evaluation, printable
 from kgzoo_cli.sources import source_flags, take_source
 
@@ -27,11 +28,16 @@ def train(out: str | None, **options: Any) -> None:
     """Train a model, save it and print its head and tail metrics."""
     data, name = take_source(options)
     run = _train(data, out, Path("runs", name), options)
-    place = printable(str(run.path))
-    click.echo(f"Saved the weights of epoch {run.history.kept_epoch} at {place}\n", err=True)
+    if not is_silent():
+        place = printable(str(run.path))
+        click.echo(f"Saved the weights of epoch {run.history.kept_epoch} at {place}\n", err=True)
 
-    if split := run.dataset.measured_split:
-        echo_evaluation(run.evaluate(split=split, slots=("head", "tail")))
+    split = run.dataset.measured_split
+    result = run.evaluate(split=split, slots=("head", "tail")) if split else None
+    if is_silent():
+        return
+    if result:
+        echo_evaluation(result)
     else:
         click.echo("No test or validation facts, so no metrics.")
     click.echo(f"\nTry:\n  {printable(_example(run, split or 'train'))}")
@@ -43,7 +49,7 @@ def _train(data: Any, out: str | None, usual: Path, options: dict[str, Any]) -> 
     folder = Path(out) if out else taken[-1] if options["resume"] and taken else next(free)
     while True:
         try:
-            return kgzoo.train(data, out=folder, **options)
+            return kgzoo.train(data, out=folder, distributed=is_one_of_several(), **options)
         except kgzoo.FolderInUse:
             if out or options["resume"]:
                 raise

@@ -15,6 +15,18 @@ from kgzoo.errors import FolderInUse, KgzooError
 
 # What a file manager leaves in a folder that it has shown, or a killed process in one it wrote.
 _LITTER = re.compile(r"\.DS_Store|Thumbs\.db|\..*\.kgzoo-.*")
+_PART = re.compile(r"\.part\d+(?=\.safetensors$)")
+
+Content = bytes | Path  # or a file on the same disk, which is moved
+
+
+def part_name(name: str, process: int) -> str:
+    return name.replace(".", f".part{process}.", 1) if process else name
+
+
+def hidden_name(name: str) -> str:
+    """A name under which a file can wait in a folder, and not count as part of it."""
+    return _beside(Path(name), "part").name
 
 
 def numbered_names(path: Path) -> Iterator[Path]:
@@ -37,7 +49,7 @@ def check_file(path: Path, overwrite: bool) -> None:
         tempfile.TemporaryFile(dir=next(filter(Path.exists, path.resolve().parents))).close()
 
 
-def write_file(path: Path, content: bytes, overwrite: bool) -> None:
+def write_file(path: Path, content: Content, overwrite: bool) -> None:
     check_file(path, overwrite)
     target = path.resolve()
     staged = _beside(target, f"{secrets.token_hex(4)}.new")
@@ -60,7 +72,7 @@ class FolderKind:
         with _explained(self.what, path):
             names = sorted(each.name for each in path.iterdir()) if path.exists() else []
             present = [name for name in names if not _LITTER.fullmatch(name)]
-            if foreign := [name for name in present if name not in self.files]:
+            if foreign := [name for name in present if _PART.sub("", name) not in self.files]:
                 raise KgzooError(
                     f"{path} holds {foreign[0]}, which is not part of {self.what}; "
                     "move that away, or choose another folder"
@@ -72,7 +84,7 @@ class FolderKind:
             if path.resolve() == Path.cwd():
                 raise KgzooError(f"{self.what} needs a folder of its own, not the current one")
 
-    def write(self, path: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
+    def write(self, path: Path, files: Mapping[str, Content], overwrite: bool) -> None:
         with self.claim(path):
             self.replace(path, files, overwrite)
 
@@ -96,19 +108,19 @@ class FolderKind:
                 except Timeout:
                     raise FolderInUse(f"another process is writing {path}") from None
                 cleanup.callback(_remove_lock, lock)
-                _tidy(target)
+                end_replacement(target)
                 if not target.exists():
                     target.mkdir()
                     cleanup.callback(_remove_if_empty, target)
             yield
 
-    def replace(self, path: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
+    def replace(self, path: Path, files: Mapping[str, Content], overwrite: bool) -> None:
         """For a folder that is claimed, or is inside one."""
         self.check(path, overwrite)
         target = path.resolve()
         staged = _beside(target, "new")
         with _explained(self.what, path):
-            _tidy(target)
+            end_replacement(target)
             try:
                 staged.mkdir()
                 for name, content in files.items():
@@ -117,15 +129,15 @@ class FolderKind:
                     target.rename(_beside(target, "old"))
                 staged.rename(target)
             finally:
-                _tidy(target)
+                end_replacement(target)
 
 
 def _beside(target: Path, ending: str) -> Path:
     return target.with_name(f".{target.name}.kgzoo-{ending}")
 
 
-def _tidy(target: Path) -> None:
-    """Ends a replacement, even one whose process was killed between its two renames."""
+def end_replacement(target: Path) -> None:
+    """Even one whose process was killed between its two renames."""
     replaced = _beside(target, "old")
     if replaced.exists() and not target.exists():
         replaced.rename(target)
@@ -133,8 +145,11 @@ def _tidy(target: Path) -> None:
         shutil.rmtree(leftover, ignore_errors=True)
 
 
-def _write_through(path: Path, content: bytes) -> None:
+def _write_through(path: Path, content: Content) -> None:
     """On the disk before it is renamed, so that a power cut cannot leave an empty file."""
+    if isinstance(content, Path):
+        content.replace(path)
+        return
     with path.open("wb") as file:
         file.write(content)
         file.flush()

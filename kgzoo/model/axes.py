@@ -11,10 +11,12 @@ import torch
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.vocabulary import Sizes, Vocabulary
+from kgzoo.model.interfaces import Scorer
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 
 _FEW = 3
+_TINY = Sizes(_FEW, _FEW, _FEW)
 
 
 class Axis(NamedTuple):
@@ -25,11 +27,10 @@ class Axis(NamedTuple):
 
 def label_axes(settings: Settings) -> dict[str, dict[int, Axis]]:
     """By the weight's name and the axis's number."""
-    few = Sizes(_FEW, _FEW, _FEW)
-    shapes = _shapes(settings, few)
+    shapes = _shapes(settings, _TINY)
     axes: dict[str, dict[int, Axis]] = defaultdict(dict)
-    for sort in asdict(few):
-        grown = _shapes(settings, replace(few, **{sort: _FEW + 1}))
+    for sort in asdict(_TINY):
+        grown = _shapes(settings, replace(_TINY, **{sort: _FEW + 1}))
         for name, shape in shapes.items():
             for axis, (before, after) in enumerate(zip(shape, grown[name], strict=True)):
                 if before and before == (after - before) * _FEW:
@@ -37,10 +38,13 @@ def label_axes(settings: Settings) -> dict[str, dict[int, Axis]]:
     return dict(axes)
 
 
-def _shapes(settings: Settings, sizes: Sizes) -> dict[str, torch.Size]:
+def tiny_scorer(settings: Settings, sizes: Sizes = _TINY) -> Scorer:
     names = {sort: list(map(str, range(count))) for sort, count in asdict(sizes).items()}
     vocabulary = Vocabulary.from_names(names)
     dataset = Dataset("", vocabulary, {"train": vocabulary.encode([("0", "0", "1")])})
     with torch.random.fork_rng(devices=[]):
-        scorer = Model(settings, dataset, torch.device("cpu")).scorer
-    return {name: weight.shape for name, weight in scorer.state_dict().items()}
+        return Model(settings, dataset, torch.device("cpu")).scorer
+
+
+def _shapes(settings: Settings, sizes: Sizes) -> dict[str, torch.Size]:
+    return {name: each.shape for name, each in tiny_scorer(settings, sizes).state_dict().items()}

@@ -4,10 +4,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+import torch.distributed as dist
 
 from kgzoo.errors import KgzooError
+from kgzoo.model.team import ALONE, Team, join_team
 
 _LARGEST_POOLED_BYTES = 31 * 2**20
+
+
+def choose_team(device: str, distributed: bool) -> tuple[torch.device, Team]:
+    chosen = choose_device(device)
+    if not distributed:
+        return chosen, ALONE
+    if chosen.type == "cuda":
+        if chosen.index is None:
+            chosen = choose_device(f"cuda:{dist.get_node_local_rank(fallback_rank=0)}")
+        torch.cuda.set_device(chosen)
+    return chosen, join_team(chosen)
 
 
 def choose_device(name: str) -> torch.device:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 
@@ -29,6 +30,10 @@ class Facts:
     relation: Tensor
     tail: Tensor
     qualifiers: tuple[Qualifiers, ...] = ()
+
+    def entities(self) -> Tensor:
+        values = [block.value for block in self.qualifiers]
+        return torch.cat([ids.flatten() for ids in (self.head, self.tail, *values)])
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Facts":
         return Facts(

@@ -1,7 +1,7 @@
 """A scorer under the core's handling of reciprocal relations."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import torch
@@ -15,13 +15,26 @@ from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Blueprint, GraphScorer, Scorer
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.reranking import Reranker, Reranking
+from kgzoo.model.shard import Loan, Shard
+from kgzoo.model.table import Table
+from kgzoo.model.team import ALONE, Team
 from kgzoo.registry.settings import Settings
 
 
 class Model:
     """The reciprocal of relation `r` has the id `r + sizes.relations`, which users never see."""
 
-    def __init__(self, settings: Settings, dataset: Dataset, device: torch.device) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        dataset: Dataset,
+        device: torch.device,
+        team: Team = ALONE,
+        divided: Sequence[str] = (),
+    ) -> None:
+        """Of the `divided` weights, each of the `team` holds its own entities' rows."""
+        self.team, self.divided = team, divided
+        self.holder = team if divided else ALONE
         self.sizes = sizes = dataset.vocabulary.sizes
         self.device = device
         self.train = dataset.splits["train"].to(device)
@@ -29,11 +42,27 @@ class Model:
         self.dim, self.reciprocal = settings.train.dim, settings.train.reciprocal
         self.scorer_sizes = replace(sizes, relations=sizes.relations * (1 + self.reciprocal))
         aggregator = settings.create("aggregator", self.dim)
+        held = replace(self.scorer_sizes, entities=self.holder.share(sizes.entities))
         self.blueprint = Blueprint(
-            self.scorer_sizes, self.dim, aggregator, sizes.relations, self.train, self.domains
+            held, self.dim, aggregator, sizes.relations, self.train, self.domains
         )
         self.scorer: Scorer = settings.create("scorer", self.blueprint).to(device).eval()
         self.reranking: Reranking | None = None
+        self._shards: dict[Table, Shard] = {}
+        for name, table in self.scorer.named_modules():
+            if isinstance(table, Table) and f"{name}.weight" in divided:
+                table.shard = self._shards[table] = Shard(team)
+        for name, weight in self.scorer.state_dict().items():
+            if name not in divided:
+                team.copy_from(0, weight)
+
+    def borrow(self, facts: Iterable[Facts]) -> None:
+        """Brings these facts' entities from the other processes, which must make this call too."""
+        if self.divided:
+            ids = torch.cat([self.train.offsets[:0], *(each.entities() for each in facts)])
+            loan = Loan(self.team, ids)
+            for table, shard in self._shards.items():
+                shard.borrow(loan, table.weight)
 
     def rerank_with(self, reranker: Reranker) -> None:
         self.reranking = Reranking(
@@ -61,6 +90,7 @@ class Model:
         if not len(rows := self.train.widths.nonzero()[:1, 0]):
             return False
         queries = open_slot(self.train, rows, "qualifier", 1, torch.zeros_like(rows))
+        self.borrow([queries.facts])
         return self.scorer.score(queries.fill(queries.answers.expand(1, 2))).numel() == 1
 
     def require_domains(self, purpose: str) -> Domains:

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from kgzoo.errors import KgzooError
+from kgzoo.model.shard import Shard
 
 
 class Table(nn.Module):
@@ -20,12 +21,15 @@ class Table(nn.Module):
         self.manifold = manifold
         # While the trainer keeps a list here, each lookup is a leaf that collects its own gradient.
         self.lookups: list[tuple[Tensor, Tensor]] | None = None
+        self.shard: Shard | None = None
+        """Set where several processes each hold some of the rows."""
 
     def forward(self, ids: Tensor) -> Tensor:
         """The rows for `ids`: the shape of `ids`, then the shape of a row."""
         weight = self.weight if self.lookups is None else self.weight.detach()
         flat = ids.reshape(-1)
-        rows = weight.index_select(0, flat).view(ids.shape + weight.shape[1:])
+        rows = self.shard.select(weight, flat) if self.shard else weight.index_select(0, flat)
+        rows = rows.view(ids.shape + weight.shape[1:])
         if self.lookups is not None:
             self.lookups.append((flat, rows.requires_grad_()))
         return rows

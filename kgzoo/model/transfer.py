@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import cached_property
 
 import pandas as pd
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from kgzoo.data.vocabulary import Labels, Vocabulary
 from kgzoo.errors import KgzooError
-from kgzoo.model.axes import label_axes
+from kgzoo.model.axes import Axis, label_axes
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 
@@ -21,7 +22,11 @@ class Transfer:
 
     def __init__(self, old: Vocabulary, new: Vocabulary, settings: Settings) -> None:
         self._places = {sort: vars(new)[sort].find_all(own) for sort, own in old.names().items()}
-        self._axes = {} if old.names() == new.names() else label_axes(settings)
+        self._settings, self._is_same = settings, old.names() == new.names()
+
+    @cached_property
+    def _axes(self) -> dict[str, dict[int, Axis]]:
+        return label_axes(self._settings)
 
     @torch.no_grad()
     def set_weights(self, weights: Mapping[str, Tensor], model: Model) -> None:
@@ -30,22 +35,24 @@ class Transfer:
             raise KgzooError("the earlier run shares no entity or relation with this data")
         own = model.scorer.state_dict()
         for name in sorted(own.keys() | weights.keys()):
-            if not (name in own and name in weights and self.copy(name, weights[name], own[name])):
+            is_in_both = name in own and name in weights
+            if not (is_in_both and self.copy(name, weights[name], own[name], model)):
                 raise KgzooError(
                     f"the earlier run has other weights ({name}); "
                     "use its --scorer, --dim and --reciprocal"
                 )
         log.info("{:,} entities and {:,} relations start from the earlier run.".format(*shared))
 
-    def copy(self, name: str, source: Tensor, target: Tensor) -> bool:
+    def copy(self, name: str, source: Tensor, target: Tensor, model: Model) -> bool:
         """Copies a tensor that is laid out as the weight `name` is, if the shapes allow it."""
         if source.dim() != target.dim():
             return False
-        picks = []
+        picks, axes = [], {} if self._is_same and not model.divided else self._axes.get(name, {})
         for number, (before, now) in enumerate(zip(source.shape, target.shape, strict=True)):
             pick = torch.arange(now)
-            if axis := self._axes.get(name, {}).get(number):
+            if axis := axes.get(number):
                 ids, blocks = self._places[axis.sort], axis.blocks
+                ids = model.holder.places(ids) if name in model.divided else ids
                 if before != blocks * len(ids):
                     return False
                 kept = (ids >= 0).repeat(blocks).nonzero()[:, 0]
@@ -80,5 +87,6 @@ def set_entities(labels: Labels, vectors: pd.DataFrame, are_points: bool, model:
                 f"points of the {table.manifold.name}; pass --start-as tangents to map them onto it"
             )
         rows = table.manifold.logmap0(rows)
-    table.weight[ids[ids >= 0]] = rows.view(-1, *table.weight.shape[1:]).to(table.weight)
+    own = (places := model.holder.places(ids[ids >= 0])) >= 0
+    table.weight[places[own]] = rows[own].view(-1, *table.weight.shape[1:]).to(table.weight)
     log.info(f"{len(rows):,} of {len(labels):,} entities start from the given vectors.")

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
+from kgzoo.model.team import ALONE, Team
+
 Pairs = tuple[Tensor, Tensor]  # rows of the scores, and a candidate's id for each
 
 _COUNTED_AT_ONCE = 2**20
@@ -15,13 +17,15 @@ def count_ranks(
     population: int,
     asked: Pairs,
     filtered: Pairs,
+    team: Team = ALONE,
 ) -> Tensor:
     """The rank of each pair in `asked`: a better rival counts 1 and an equal one ½.
 
     `score_tiles` scores the ids that it is given, in their order. If any score is not finite, all
-    ranks are NaN, so that no tile has to wait for a check.
+    ranks are NaN, so that no tile has to wait for a check. Each of a `team` has a `population` of
+    its own, and -1 for an answer that is another's.
     """
-    rows, answers = asked
+    rows, is_here, answers = asked[0], asked[1] >= 0, asked[1].clamp(min=0)
     # The answers and the filtered ids go first. After them, tiles need only be counted.
     is_plain = torch.ones(population, dtype=torch.bool, device=rows.device)
     is_plain.index_fill_(0, torch.cat([answers, filtered[1]]), False)
@@ -32,14 +36,15 @@ def count_ranks(
         leading.append(next(tiles))
 
     scores, own = torch.cat(leading, 1), torch.searchsorted(special, answers)
-    checksum, targets = scores.sum(), scores[rows, own, None]
+    checksum, targets = scores.sum(), team.sum(scores[rows, own].where(is_here, 0))[:, None]
     scores[filtered[0], torch.searchsorted(special, filtered[1])] = -torch.inf
     # The answer is left out by its index: whatever its own column added, it counts as worse.
-    balance = _balance(scores, rows, targets) - (scores[rows, own] - targets[:, 0]).sign() - 1
+    balance = _balance(scores, rows, targets)
+    balance -= ((scores[rows, own] - targets[:, 0]).sign() + 1) * is_here
     for scores in tiles:
         checksum += scores.sum()
         balance += _balance(scores, rows, targets)
-    return 1 + (population + balance) / 2 + 0 * checksum
+    return 1 + team.sum(population + balance + 0 * checksum) / 2
 
 
 def _balance(scores: Tensor, rows: Tensor, targets: Tensor) -> Tensor:

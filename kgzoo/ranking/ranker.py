@@ -13,6 +13,7 @@ from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups, group_ro
 from kgzoo.model.known import KnownFacts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query
+from kgzoo.model.team import ALONE
 from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.ranking.counting import count_ranks
 from kgzoo.ranking.scoring import CandidateScorer, require_finite
@@ -32,9 +33,8 @@ def rank_facts(
     facts, filtered = facts.to(model.device), KnownFacts(known.to(model.device), filter)
     total = sum(len(facts.qualifiers) if slot == "qualifier" else len(facts) for slot in slots)
     parts = []
-    with tqdm(
-        total=total, desc="Ranking", unit="query", leave=False, disable=None if progress else True
-    ) as bar:
+    hidden = None if progress and not model.team.rank else True
+    with tqdm(total=total, desc="Ranking", unit="query", leave=False, disable=hidden) as bar:
         for slot in slots:
             for width, rows, queries in _alike_queries(model, facts, slot):
                 ranks = _rank(model, queries, filtered, memory_mb, bar.update)
@@ -73,7 +73,13 @@ def _rank(
     groups = group_rows(queries.keys())
     questions = queries[first_of_groups(groups)]
     asked, order = groups.sort()
-    workers = worker_count(model.device)
+    # Several processes divide the candidates as they do the entities, or else the questions.
+    by_rival = ALONE if queries.slot == "relation" else model.holder
+    by_chunk = ALONE if model.divided else model.team
+    if by_rival.size > 1:
+        every_id = torch.arange(model.sizes.entities, device=model.device)
+        questions = replace(questions, pool=by_rival.own(every_id))
+    workers = 1 if model.divided else worker_count(model.device)
     score = CandidateScorer(model, questions, memory_mb / workers)
     answers = score.columns[queries.answers[order, 0]]
     removed_from, removed = known.answers(questions)
@@ -81,7 +87,7 @@ def _rank(
     removed_from, removed = removed_from[removed >= 0], removed[removed >= 0]
 
     relations = questions.keys()[:, 0].cpu()
-    edges = chunk_edges(relations, score.rows)
+    edges = chunk_edges(relations, min(model.team.each(lambda: score.rows)))
     asked_parts, removed_parts = _parts(asked, edges), _parts(removed_from, edges)
 
     @torch.inference_mode()
@@ -89,18 +95,22 @@ def _rank(
         first, end = edges[chunk : chunk + 2]
         one_relation = bool(relations[first] == relations[end - 1])
         mine, gone = asked_parts[chunk], removed_parts[chunk]
+        if chunk % by_chunk.size != by_chunk.rank:
+            return torch.zeros_like(answers[mine], dtype=torch.float64)
+        model.borrow([questions[first:end].facts])
         return count_ranks(
             lambda columns: score.tiles(questions[first:end], score.ids[columns], one_relation),
             len(score.ids),
             asked=(asked[mine] - first, answers[mine]),
             filtered=(removed_from[gone] - first, removed[gone]),
+            team=by_rival,
         )
 
     ranked = []
     for ranks in map_chunks(rank_chunk, range(len(edges) - 1), workers):
         ranked.append(ranks)
         advance(len(ranks))
-    return require_finite(torch.cat(ranked))[order.argsort()]
+    return require_finite(by_chunk.sum(torch.cat(ranked)))[order.argsort()]
 
 
 def _parts(ascending: Tensor, edges: Sequence[int]) -> list[slice]:

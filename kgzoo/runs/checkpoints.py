@@ -3,19 +3,20 @@
 import time
 from pathlib import Path
 
-from kgzoo.data.folder import write_file
+from kgzoo.data.folder import Content, part_name, write_file
 from kgzoo.errors import KgzooError
+from kgzoo.runs.parts import write_together
 from kgzoo.runs.run import Run
 from kgzoo.runs.storage import (
     CHECKPOINT,
     MANIFEST,
     RUN_FOLDER,
     UNFINISHED,
-    WEIGHTS,
     encode_dataset,
     encode_manifest,
+    encode_weights,
 )
-from kgzoo.runs.tensor_file import encode_state, encode_tensors
+from kgzoo.runs.tensor_file import encode_state
 from kgzoo.training.trainer import Trainer
 
 # After a checkpoint, training goes on for this many times as long as saving it took.
@@ -23,41 +24,54 @@ _WORK_PER_SAVE = 30
 
 
 class Checkpoints:
-    """Each file is replaced in one step, and the checkpoint file alone is enough to resume."""
+    """The checkpoint file alone is enough to resume, and is replaced in one step. Several
+    processes each have one, so they replace the whole folder."""
 
     def __init__(self, out: Path, run: Run, trainer: Trainer, begun: bool) -> None:
-        self._out, self._run, self._trainer = out, run, trainer
-        self._begun, self._due = begun, 0.0
+        self._out, self._run, self._trainer, self._team = out, run, trainer, trainer.model.team
+        # Nor may one process replace only some of the files that several have left.
+        self._begun = begun and not (out / UNFINISHED / part_name(CHECKPOINT, 1)).exists()
+        self._due = 0.0
         self.final: dict[str, bytes] = {}
         """The last state, for the finished run."""
 
     def save_if_due(self) -> None:
+        start = time.monotonic()
         if self._trainer.is_done:
             self.final = {CHECKPOINT: encode_state(self._trainer.state_dict())}
-        elif (start := time.monotonic()) >= self._due:
+        elif self._team.first(lambda: start >= self._due):
             self.save()
             self._due = time.monotonic() + _WORK_PER_SAVE * (time.monotonic() - start)
 
     def save(self) -> None:
         state = self.final or {CHECKPOINT: encode_state(self._trainer.state_dict())}
-        self._write(state | self._best())
+        self._write(state | self._best(), anew=not self._begun or self._team.size > 1)
 
     def save_best(self) -> None:
-        self._write(self._best())
+        self._write(self._best(), anew=not self._begun)
 
     def _best(self) -> dict[str, bytes]:
         run, (history, weights) = self._run, self._trainer.kept()
-        manifest = encode_manifest(run.settings, run.dataset, history, run.versions, False)
-        return {WEIGHTS: encode_tensors(weights), MANIFEST: manifest}
+        files = encode_weights(self._trainer.model, weights)
+        if not self._team.rank:
+            files[MANIFEST] = encode_manifest(
+                run.settings, run.dataset, history, run.versions, False
+            )
+        return files
 
-    def _write(self, files: dict[str, bytes]) -> None:
+    def _write(self, own: dict[str, bytes], anew: bool) -> None:
         folder = self._out / UNFINISHED
-        if not self._begun:
-            RUN_FOLDER.replace(folder, files | encode_dataset(self._run.dataset), overwrite=True)
-            self._begun = True
-            return
-        try:
+
+        def write(files: dict[str, Content]) -> None:
+            if anew:
+                RUN_FOLDER.replace(folder, files | encode_dataset(self._run.dataset), True)
+                return
             for name, content in files.items():
                 write_file(folder / name, content, overwrite=True)
+
+        try:
+            write_together(self._team, self._out, own, write)
         except KgzooError as error:
-            raise KgzooError(f"{error}; the last checkpoint is intact, for --resume") from error
+            intact = "; the last checkpoint is intact, for --resume" * self._begun
+            raise KgzooError(f"{error}{intact}") from error
+        self._begun = True

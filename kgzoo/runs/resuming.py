@@ -9,7 +9,9 @@ import torch
 from kgzoo.data.source import read_dataset
 from kgzoo.data.tables import Source, describe_source
 from kgzoo.errors import KgzooError
+from kgzoo.model.team import Team
 from kgzoo.registry.settings import Settings, file_options, resolve
+from kgzoo.runs.parts import read_parts
 from kgzoo.runs.run import Run
 from kgzoo.runs.starting import Start
 from kgzoo.runs.storage import CHECKPOINT, MANIFEST, UNFINISHED, damage_explained, read_run
@@ -27,10 +29,15 @@ def saved_training(out: Path) -> Path | None:
 
 
 def resumed_start(
-    folder: Path, out: Path, data: Source | None, given: dict[str, Any], device: torch.device
+    folder: Path,
+    out: Path,
+    data: Source | None,
+    given: dict[str, Any],
+    device: torch.device,
+    team: Team,
 ) -> Start | Run:
     """Or the run itself, if it has nothing left to do."""
-    run = Run(*read_run(folder, device), out)
+    run = Run(*read_run(folder, device, team), out)
     saved = run.settings.values
     if isinstance(source := given.pop("start_from", None), str | Path):
         given["start_from"] = str(source)
@@ -55,7 +62,8 @@ def resumed_start(
 
     def restore(trainer: Trainer) -> None:
         with damage_explained(folder):
-            trainer.load_state_dict(read_state(folder / CHECKPOINT, device))
+            path = folder / CHECKPOINT
+            trainer.load_state_dict(read_parts(path, read_state, settings, trainer.model, device))
         if (done := len(trainer.records)) > trainer.epochs:
             raise KgzooError(f"{out} has trained for {done} epochs, more than --epochs")
         log.info("Resuming after epoch %d.", done)

@@ -29,7 +29,7 @@ from kgzoo.data.table_files import TABLE_ENDINGS, check_output, write_table
 from kgzoo.data.tables import ALIGNMENT, DOMAINS, Source, Table, describe_source
 from kgzoo.data.vector_files import encode_npz
 from kgzoo.errors import KgzooError, unknown
-from kgzoo.model.device import choose_device
+from kgzoo.model.device import choose_team
 from kgzoo.model.model import Model
 from kgzoo.ranking.evaluation import Evaluation
 from kgzoo.ranking.measuring import measure
@@ -45,7 +45,8 @@ from kgzoo.registry.core_options import (
 )
 from kgzoo.registry.options import Option, fill
 from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve, user_options
-from kgzoo.runs.storage import RUN_FOLDER, encode_run, read_run, run_folder
+from kgzoo.runs.parts import write_together
+from kgzoo.runs.storage import RUN_FOLDER, claimed, encode_run, read_run, run_folder
 from kgzoo.training.trainer import History
 
 _TOP = Option("top", int, at_least=1)
@@ -163,13 +164,13 @@ class Run:
     def neighbours(self, label: str, *, top: int = 10, among: str = "all") -> pd.DataFrame:
         """The nearest entities, in the scorer's own geometry."""
         labels, label = self.dataset.vocabulary.entities, str(label).strip()
-        return nearest_entities(self.model, labels, label, _TOP.check(top), _AMONG.check(among))
+        return nearest_entities(self._whole, labels, label, _TOP.check(top), _AMONG.check(among))
 
     def links(
         self, relation: str | None = None, *, top: int = 20, progress: bool = True
     ) -> pd.DataFrame:
         """The best-scoring triples between the two domains, other than validation facts."""
-        return likeliest_links(self.model, self.dataset, relation, _TOP.check(top), progress)
+        return likeliest_links(self._whole, self.dataset, relation, _TOP.check(top), progress)
 
     def matches(self, *, top: int = 20, epsilon: float = DEFAULT_MATCH_EPSILON) -> pd.DataFrame:
         """Entities of domain 1 with their partners under the transport plan, the surest first.
@@ -177,7 +178,7 @@ class Run:
         `epsilon` is the plan's entropy weight, as a share of the mean squared distance.
         """
         labels = self.dataset.vocabulary.entities.names
-        return likeliest_matches(self.model, labels, _TOP.check(top), _EPSILON.check(epsilon))
+        return likeliest_matches(self._whole, labels, _TOP.check(top), _EPSILON.check(epsilon))
 
     def score(
         self,
@@ -195,17 +196,17 @@ class Run:
         least = Option("least", int, default=None, at_least=1).check(least)
         calibration = self._calibration if probabilities else None
         if facts is None:
-            return score_own_facts(self.model, self.dataset, least, calibration)
+            return score_own_facts(self._whole, self.dataset, least, calibration)
         vocabulary = self.dataset.vocabulary
         table = self._reading(reader_options, keeps_rows=True).facts(facts, vocabulary)
-        return score_facts(self.model, vocabulary, table, least, calibration)
+        return score_facts(self._whole, vocabulary, table, least, calibration)
 
     def vectors(self, what: str = "entities", *, tangent: bool = False) -> pd.DataFrame:
         """A row for each label. On a manifold it is a point, or its `tangent` at the origin."""
         words = self.dataset.vocabulary
         if _WHAT.check(what) == "entities":
-            return entity_vectors(self.model, words.entities, tangent)
-        return relation_vectors(self.model, self.settings, words.relations, tangent)
+            return entity_vectors(self._whole, words.entities, tangent)
+        return relation_vectors(self._whole, self.settings, words.relations, tangent)
 
     def export(
         self,
@@ -234,28 +235,36 @@ class Run:
         wanted = user_options({"split": self.dataset.measured_split}) | user_options(evaluation)
         result = self.evaluate(**wanted) if wanted.keys() & {"split", "data"} else None
         title = self.path.resolve().name if self.path else "kgzoo run"
-        parts = self.settings, self.dataset, self.model, self.history, self.versions
+        parts = self.settings, self.dataset, self._whole, self.history, self.versions
         write_file(path, render_page(title, *parts, result).encode(), overwrite)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        RUN_FOLDER.write(Path(path), self.encode(), overwrite)
-        self.path = Path(path)
+        write = partial(RUN_FOLDER.replace, out := Path(path), overwrite=overwrite)
+        with claimed(out, self.model.team):
+            write_together(self.model.team, out, self.encode(), write)
+        self.path = out
 
     def encode(self) -> dict[str, bytes]:
         """The content of its files."""
         return encode_run(self.settings, self.dataset, self.model, self.history, self.versions)
 
+    @property
+    def _whole(self) -> Model:
+        if self.model.divided:
+            raise KgzooError("this run is divided among processes; kgzoo.load opens it whole")
+        return self.model
+
     @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(self.model, self.dataset)
+        return Predictor(self._whole, self.dataset)
 
     @cached_property
     def _calibration(self) -> Calibration:
-        return Calibration(self.model, self.dataset)
+        return Calibration(self._whole, self.dataset)
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.model, self.dataset, self.settings)
+        return Explainer(self._whole, self.dataset, self.settings)
 
     @cached_property
     def _read_options(self) -> ReadOptions:
@@ -302,6 +311,6 @@ class Run:
         return splits[split], FactTable.concat(known)
 
 
-def load(path: str | PathLike[str], *, device: str = "auto") -> Run:
-    """The run saved at `path`."""
-    return Run(*read_run(run_folder(Path(path)), choose_device(device)), Path(path))
+def load(path: str | PathLike[str], *, device: str = "auto", distributed: bool = False) -> Run:
+    """The run saved at `path`. With `distributed`, `torchrun`'s processes evaluate it together."""
+    return Run(*read_run(run_folder(Path(path)), *choose_team(device, distributed)), Path(path))

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
@@ -26,6 +25,7 @@ from kgzoo.model.transfer import Transfer, set_entities
 from kgzoo.registry.core_options import ReadOptions, TrainOptions
 from kgzoo.registry.options import fill
 from kgzoo.registry.settings import Settings, file_options, resolve
+from kgzoo.runs.parts import read_parts
 from kgzoo.runs.run import Run, load
 from kgzoo.runs.storage import CHECKPOINT, damage_explained, run_folder
 from kgzoo.runs.tensor_file import read_state
@@ -120,18 +120,23 @@ def _from_run(
     transfer = Transfer(earlier.dataset.vocabulary, dataset.vocabulary, settings)
     weights = earlier.model.scorer.state_dict()
     start = _planned(settings, dataset, partial(transfer.set_weights, weights))
-    return replace(start, restore=partial(_set_optimizers, pace, transfer)) if pace else start
+    if not pace:
+        return start
+    read = partial(read_parts, pace, read_state, earlier.settings, earlier.model)
+    return replace(start, restore=partial(_set_optimizers, pace.parent, read, transfer))
 
 
-def _set_optimizers(checkpoint: Path, transfer: Transfer, trainer: Trainer) -> None:
+def _set_optimizers(
+    folder: Path, read: Callable[[], dict[str, Any]], transfer: Transfer, trainer: Trainer
+) -> None:
     """A new optimiser's first steps are so long that they would undo much of what was learned."""
-    with damage_explained(checkpoint.parent):
-        state = read_state(checkpoint, torch.device("cpu"))
+    with damage_explained(folder):
+        state = read()
         for name, optimizer in trainer.updater.optimizers.items():
             saved = state[OPTIMIZER_OF + name]
             for key, own in optimizer.state_dict().items():
                 if isinstance(own, Tensor) and key in saved:
-                    transfer.copy(name, saved[key], own)
+                    transfer.copy(name, saved[key], own, trainer.model)
 
 
 def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None = None) -> Dataset:

@@ -2,24 +2,28 @@
 
 import json
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
+from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.folder import FolderKind
+from kgzoo.data.folder import FolderKind, end_replacement
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
+from kgzoo.model.division import team_model
 from kgzoo.model.model import Model
+from kgzoo.model.team import ALONE, Team
 from kgzoo.registry.discovery import components, find
 from kgzoo.registry.settings import CHOOSERS, Settings
+from kgzoo.runs.parts import read_parts
 from kgzoo.runs.tensor_file import encode_tensors, read_tensors
 from kgzoo.training.trainer import History
 
@@ -59,13 +63,19 @@ def package_versions(settings: Settings) -> dict[str, str]:
 def encode_run(
     settings: Settings, dataset: Dataset, model: Model, history: History, versions: dict[str, str]
 ) -> dict[str, bytes]:
-    files = encode_dataset(dataset) | {
-        WEIGHTS: encode_tensors(model.scorer.state_dict()),
-        MANIFEST: encode_manifest(settings, dataset, history, versions, bool(model.reranking)),
-    }
+    """This process's files."""
+    files = encode_weights(model, model.scorer.state_dict())
+    if model.team.rank:
+        return files
+    files |= encode_dataset(dataset)
+    files[MANIFEST] = encode_manifest(settings, dataset, history, versions, bool(model.reranking))
     if model.reranking:
         files[RERANKER] = encode_tensors(model.reranking.reranker.state_dict())
     return files
+
+
+def encode_weights(model: Model, weights: Mapping[str, Tensor]) -> dict[str, bytes]:
+    return {WEIGHTS: encode_tensors(weights)} if model.divided or not model.team.rank else {}
 
 
 def encode_manifest(
@@ -104,6 +114,19 @@ def encode_dataset(dataset: Dataset) -> dict[str, bytes]:
     }
 
 
+@contextmanager
+def claimed(out: Path, team: Team) -> Iterator[None]:
+    """The first process keeps other jobs from writing the run."""
+    with ExitStack() as held:
+
+        def claim() -> None:
+            held.enter_context(RUN_FOLDER.claim(out))
+            end_replacement(out / UNFINISHED)
+
+        team.first(claim)
+        yield
+
+
 def run_folder(path: Path) -> Path:
     """`path` or, if its first training has not ended, the run so far."""
     if (path / MANIFEST).is_file():
@@ -116,7 +139,7 @@ def run_folder(path: Path) -> Path:
     return path / UNFINISHED
 
 
-def read_run(path: Path, device: torch.device) -> Parts:
+def read_run(path: Path, device: torch.device, team: Team = ALONE) -> Parts:
     with damage_explained(path):
         manifest = json.loads((path / MANIFEST).read_bytes())
         if (version := manifest["format_version"]) > FORMAT_VERSION:
@@ -124,8 +147,8 @@ def read_run(path: Path, device: torch.device) -> Parts:
         _require_plugins(path, manifest)
         settings, dataset = Settings(manifest["settings"]), _read_dataset(path, manifest["data"])
         with torch.random.fork_rng(devices=[]):
-            model = Model(settings, dataset, device)
-            model.load(read_tensors(path / WEIGHTS))
+            model = team_model(settings, dataset, device, team, manifest.get("reranked", False))
+            model.load(read_parts(path / WEIGHTS, read_tensors, settings, model))
             if manifest.get("reranked"):
                 reranker = settings.create("reranker", model.blueprint)
                 reranker.load_state_dict(read_tensors(path / RERANKER))

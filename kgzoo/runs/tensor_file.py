@@ -42,11 +42,12 @@ def encode_state(state: Mapping[str, Any]) -> bytes:
     return encode_tensors(tensors, tree)
 
 
-def read_state(path: Path, device: torch.device) -> dict[str, Any]:
+def read_state(path: Path) -> dict[str, Any]:
+    """Its tensors are views of the file."""
     tensors, tree = _read(path)
 
     def resolve(node: dict[str, Any]) -> Any:
-        return tensors[node[_TENSOR]].to(device, copy=True) if _TENSOR in node else node
+        return tensors[node[_TENSOR]] if _TENSOR in node else node
 
     state: dict[str, Any] = json.loads(tree, object_hook=resolve)
     return state

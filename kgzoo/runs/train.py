@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,20 @@ from typing import Any
 import torch
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.folder import free_name
+from kgzoo.data.folder import Content, free_name
 from kgzoo.data.foreign import adapted
 from kgzoo.data.tables import Source
 from kgzoo.errors import Diverged, KgzooError
-from kgzoo.model.device import choose_device, seeded
-from kgzoo.model.model import Model
+from kgzoo.model.device import choose_device, choose_team, seeded
+from kgzoo.model.division import team_model
+from kgzoo.model.team import ALONE, Team
 from kgzoo.registry.settings import user_options
 from kgzoo.runs.checkpoints import Checkpoints
+from kgzoo.runs.parts import write_together
 from kgzoo.runs.resuming import resumed_start, saved_training
 from kgzoo.runs.run import Run
 from kgzoo.runs.starting import Start, continued_start, new_start
-from kgzoo.runs.storage import MANIFEST, RUN_FOLDER, UNFINISHED, package_versions
+from kgzoo.runs.storage import MANIFEST, RUN_FOLDER, UNFINISHED, claimed, package_versions
 from kgzoo.training.budget import plan_budget
 from kgzoo.training.rehearsal import rehearse
 from kgzoo.training.trainer import History, Trainer
@@ -42,6 +45,7 @@ def train(
     continue_from: str | PathLike[str] | None = None,
     config: str | PathLike[str] | None = None,
     device: str = "auto",
+    distributed: bool = False,
     progress: bool = True,
     watch: Watcher | None = None,
     **options: Any,
@@ -50,16 +54,17 @@ def train(
 
     `resume` takes up the training at `out`. `continue_from` is a run that `data` adds facts to.
     `watch` is given the epochs so far, between epochs, and can end the training by raising.
+    With `distributed`, the processes that `torchrun` started train one model together.
     `options` are those of `kgzoo train`, with underscores: `scorer="hyper2"`, `batch_size=256`.
     """
-    given, chosen = user_options(options, config), choose_device(device)
-    data, folder = adapted(data), None if out is None else Path(out)
+    given, (chosen, team) = user_options(options, config), choose_team(device, distributed)
+    data, folder = adapted(data), team.first(lambda: None if out is None else Path(out))
     if resume and folder is None:
         raise KgzooError("resume needs the run's folder as out")
-    with RUN_FOLDER.claim(folder) if folder else nullcontext():
+    with claimed(folder, team) if folder else nullcontext():
         start: Start | Run
         if resume and folder and (saved := saved_training(folder)):
-            start, overwrite = resumed_start(saved, folder, data, given, chosen), True
+            start, overwrite = resumed_start(saved, folder, data, given, chosen, team), True
             if isinstance(start, Run):
                 return start
             RUN_FOLDER.check(folder, overwrite)
@@ -70,10 +75,13 @@ def train(
                 start = new_start(data, given)
             else:
                 start = continued_start(continue_from, data, given)
+        _require_one_job(start, team)
         with seeded(start.settings.train.seed, chosen):
-            run, last_state = _fit(start, chosen, folder, progress, watch)
+            team.part_random_streams()
+            run, last_state = _fit(start, chosen, team, folder, progress and not team.rank, watch)
         if folder:
-            _save(run, folder, last_state, overwrite)
+            save = partial(_save, folder, overwrite)
+            run.path = write_together(team, folder, run.encode() | last_state, save)
     return run
 
 
@@ -85,8 +93,15 @@ def untrained(data: Source | None = None, *, device: str = "auto", **options: An
         return _first_run(start, chosen)
 
 
-def _first_run(start: Start, device: torch.device) -> Run:
-    model = Model(start.settings, start.dataset, device)
+def _require_one_job(start: Start, team: Team) -> None:
+    if team.size > 1:
+        jobs = team.each(lambda: (start.dataset.fingerprint, start.settings.values))
+        if any(job != jobs[0] for job in jobs):
+            raise KgzooError("the processes have different facts or settings; give all the same")
+
+
+def _first_run(start: Start, device: torch.device, team: Team = ALONE) -> Run:
+    model = team_model(start.settings, start.dataset, device, team)
     start.set_weights(model)
     model.refresh()
     return Run(
@@ -107,12 +122,20 @@ def _check_new(out: Path, overwrite: bool, resume: bool, has_job: bool) -> None:
 
 
 def _fit(
-    start: Start, device: torch.device, out: Path | None, progress: bool, watch: Watcher | None
+    start: Start,
+    device: torch.device,
+    team: Team,
+    out: Path | None,
+    progress: bool,
+    watch: Watcher | None,
 ) -> tuple[Run, dict[str, bytes]]:
     settings, dataset = start.settings, start.dataset
     log.info("Training %s on %s (%s)", settings.values["scorer"], dataset.name, device)
     _describe(dataset)
-    run = _first_run(start, device)
+    run = _first_run(start, device, team)
+    if team.size > 1:
+        held = "its share of the" if run.model.divided else "all the"
+        log.info("Each of the %d processes holds %s entities.", team.size, held)
     if run.model.ignores_qualifiers():
         log.warning(
             "The scorer %r takes no notice of these facts' qualifiers.", settings.values["scorer"]
@@ -137,9 +160,7 @@ def _fit(
         if saves:
             saves.save()  # so that an interruption from here on loses only the rehearsal
         with seeded(settings.train.seed, device):
-            reranker = rehearse(settings, dataset, device, epochs, progress)
-        if reranker:
-            run.model.rerank_with(reranker)
+            run.model = rehearse(settings, dataset, run.model, epochs, progress)
     return run, saves.final if saves else {}
 
 
@@ -167,8 +188,7 @@ def _describe(dataset: Dataset) -> None:
         log.info("%s", dataset.domains)
 
 
-def _save(run: Run, out: Path, last_state: dict[str, bytes], overwrite: bool) -> None:
-    files = run.encode() | last_state
+def _save(out: Path, overwrite: bool, files: dict[str, Content]) -> Path:
     try:
         RUN_FOLDER.check(out, overwrite or not (out / MANIFEST).exists())
     except KgzooError as error:
@@ -176,11 +196,10 @@ def _save(run: Run, out: Path, last_state: dict[str, bytes], overwrite: bool) ->
         RUN_FOLDER.write(spare := free_name(out), files, overwrite=False)
         shutil.rmtree(out / UNFINISHED, ignore_errors=True)
         log.warning("Saved the run at %s instead: %s", spare, error)
-        run.path = spare
-        return
+        return spare
     try:
         RUN_FOLDER.replace(out, files, overwrite=True)
     except KgzooError as error:
         intact = "; the last checkpoint is intact, for --resume" * (out / UNFINISHED).is_dir()
         raise KgzooError(f"{error}{intact}") from error
-    run.path = out
+    return out

@@ -48,8 +48,11 @@ class Curriculum:
         self.steps = math.ceil(len(self.facts) / batch_size)
 
     def epoch(self) -> Iterator[Batch]:
-        order = torch.randperm(len(self.facts), device=self.facts.device)
-        return self._batches(order.split(self.batch_size), self._domain_pools())
+        """Several processes each train on their own facts, and on their share of a batch."""
+        team, count = self.model.team, len(self.facts)
+        order = torch.randperm(team.share(count), device=self.facts.device) * team.size + team.rank
+        edges = [team.share(edge) for edge in range(self.batch_size, count, self.batch_size)]
+        return self._batches(order.tensor_split(edges), self._domain_pools())
 
     def _batches(self, steps: Sequence[Tensor], pools: Pools) -> Iterator[Batch]:
         """A batch for each of `steps`, which are rows of the facts."""

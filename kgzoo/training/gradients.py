@@ -7,12 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from kgzoo.model.model import Model
+from kgzoo.model.shard import needs_all_entities
 from kgzoo.model.table import Table
 from kgzoo.training.interfaces import Loss
 from kgzoo.training.lessons import Lesson
 
 Part = tuple[Tensor, Tensor]  # row ids, which may repeat, and a gradient for each
-Gradients = tuple[Tensor, dict[int, list[Part]]]  # the loss, and the parts by parameter's index
+Parts = dict[int, list[Part]]  # by the parameter's index
+Gradients = tuple[Tensor, Parts]  # with the loss
 
 # Up to this many numbers in a row, one call for all parts is worth copying them together.
 _WIDEST_JOINED = 1024
@@ -54,6 +56,8 @@ class Differentiator:
         for (index, ids, _), gradient in zip(sources, gradients, strict=True):
             if gradient is not None:
                 if ids is None:
+                    if (table := self._parameters[index][1]) and table.shard:
+                        raise needs_all_entities()
                     ids = torch.arange(len(as_matrix(gradient)), device=gradient.device)
                 parts[index].append((ids, gradient.reshape(len(ids), -1)))
         return loss.detach(), {index: _join(each) for index, each in parts.items()}

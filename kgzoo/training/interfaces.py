@@ -65,6 +65,7 @@ class Sampler(Stateful, ABC):
 
 class Loss(Stateful, ABC):
     component_kind: ClassVar[str] = "loss"
+    reads_all_entities: ClassVar[bool] = False
 
     def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options
@@ -79,6 +80,8 @@ class BatchLoss(Stateful, ABC):
     """A loss that needs no negatives, in place of a `Loss`."""
 
     component_kind: ClassVar[str] = "loss"
+    reads_all_entities: ClassVar[bool] = True
+    """If so, several processes do not divide the entities among them."""
 
     def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options

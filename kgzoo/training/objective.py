@@ -1,5 +1,6 @@
 """What a step minimises: the loss on its batch, and any penalties."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import torch
@@ -34,15 +35,15 @@ class Objective:
             self._penalty = self.parts["penalty"] = settings.create("penalty")
         mode = settings.train.compile
         compiles = mode == "always" or (mode == "auto" and steps >= _STEPS_THAT_REPAY_COMPILING)
-        self._compiled = (
-            CompiledDifferentiator(self._eager) if compiles and model.scorer.traceable else None
-        )
+        compiles &= model.scorer.traceable and not model.divided
+        self._compiled = CompiledDifferentiator(self._eager) if compiles else None
         if self._compiled:
             self.parts["compiled"] = self._compiled
 
     def gradients(self, batch: Batch, regularizer: DomainRegularizer | None) -> list[Gradients]:
         tasks = [] if self._batch_loss else batch.tasks
         lessons = join_pools([self._lesson(task, len(batch.triples)) for task in tasks])
+        self._model.borrow(_scored(batch, lessons))
         gradients = []
         if self._compiled and lessons:
             gradients, lessons = self._compiled.of_lessons(lessons), []
@@ -62,7 +63,7 @@ class Objective:
         if isinstance(scorer, GraphScorer) and batch.visible is not None:
             scorer.read(batch.visible)
         terms = [self._eager.loss(lesson) for lesson in lessons]
-        facts, share = Facts(*triples.T[..., None]), len(triples) / self._epoch_facts
+        facts, share = _main_triples(batch), len(triples) / self._epoch_facts
         if self._batch_loss:
             terms.append(self._batch_loss(scorer, facts, share) / len(triples))
         if self._penalty:
@@ -70,3 +71,13 @@ class Objective:
         if regularizer:
             terms.append(regularizer.penalty(triples[:, [HEAD, TAIL]].flatten()))
         return torch.stack(terms).sum()
+
+
+def _main_triples(batch: Batch) -> Facts:
+    return Facts(*batch.triples.T[..., None])
+
+
+def _scored(batch: Batch, lessons: list[Lesson]) -> Iterator[Facts]:
+    yield _main_triples(batch)
+    for lesson in lessons:
+        yield lesson.queries.fill(lesson.candidates.ids)

@@ -11,9 +11,10 @@ from tqdm import tqdm
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import RELATION, FactTable
+from kgzoo.model.division import made_whole, team_model
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query
-from kgzoo.model.reranking import Reranker, Reranking
+from kgzoo.model.reranking import Reranking
 from kgzoo.ranking.scoring import CandidateScorer
 from kgzoo.registry.settings import Settings
 from kgzoo.training.budget import plan_budget
@@ -28,25 +29,38 @@ _STUDIED_PER_RELATION, _MOST_STUDIED = 1000, 80_000
 
 
 def rehearse(
-    settings: Settings, dataset: Dataset, device: torch.device, epochs: int, progress: bool
-) -> Reranker | None:
-    """It sees only the training facts."""
-    facts = dataset.splits["train"]
+    settings: Settings, dataset: Dataset, trained: Model, epochs: int, progress: bool
+) -> Model:
+    """The `trained` model with a reranker, which has seen only the training facts."""
+    facts, device, team = dataset.splits["train"], trained.device, trained.team
     if len(facts) < FEWEST_FACTS:
         log.info(f"No reranker is fitted: that needs {FEWEST_FACTS:,} training facts.")
-        return None
+        return trained
     spared = min(int(len(facts) * _SPARED_SHARE), _MOST_SPARED)
     log.info(f"Fitting the reranker, which takes a second training without {spared:,} facts.")
     unseen, seen = torch.randperm(len(facts), device="cpu").tensor_split([spared])
     rest = replace(dataset, splits={"train": facts[seen]})
-    model = Model(settings, rest, device)
+    team.part_random_streams()
+    model = team_model(settings, rest, device, team)
     budget = replace(plan_budget(settings.train, len(seen)), epochs=epochs)
     Trainer(model, rest, settings, budget).fit(progress)
+    model = made_whole(model, settings, rest)
+    fitted = team.first(lambda: _fitted(settings, model, facts[unseen].to(device), progress))
 
+    trained = made_whole(trained, settings, dataset)
+    reranker = settings.create("reranker", trained.blueprint)
+    reranker.load_state_dict(fitted)
+    trained.rerank_with(reranker)
+    return trained
+
+
+@torch.no_grad()
+def _fitted(
+    settings: Settings, model: Model, unseen: FactTable, progress: bool
+) -> dict[str, Tensor]:
     reranking = studied(settings, model, progress)
-    with torch.no_grad():
-        reranking.ready.fit(_scored(model, reranking, facts[unseen].to(device), progress))
-    return reranking.reranker
+    reranking.ready.fit(_scored(model, reranking, unseen, progress))
+    return {name: weight.cpu() for name, weight in reranking.reranker.state_dict().items()}
 
 
 @torch.no_grad()

@@ -50,7 +50,7 @@ class Trainer:
         curriculum = CutCurriculum if isinstance(model.scorer, GraphScorer) else Curriculum
         self.curriculum = curriculum(model, options, budget.batch_size)
         self.objective = Objective(model, settings, self.epochs * self.curriculum.steps)
-        self.updater = Updater(model.scorer, settings)
+        self.updater = Updater(model, settings)
         self.mean = RunningMean(model, options.average)
         self.validator = Validator(dataset, options) if "valid" in dataset.splits else None
         self.regularizer: DomainRegularizer | None = None
@@ -151,7 +151,8 @@ class Trainer:
         self.model.scorer.eval()
         # The last step's update shows in no loss, and must not reach a checkpoint if it failed.
         total += 0 * sum(weight.detach().sum() for weight in self.model.scorer.parameters())
-        if not math.isfinite(loss := float(total) / steps):
+        team = self.model.team
+        if not math.isfinite(loss := float(team.sum(total)) / (steps * team.size)):
             raise Diverged
         with torch.no_grad():
             figures = regularizer.end_epoch() if regularizer else None
