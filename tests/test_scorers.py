@@ -163,10 +163,10 @@ def test_typed_negatives_are_all_the_other_entities_of_the_type():
 def test_own_ends_are_rivals_in_their_own_questions():
     facts, _ = encoded([(f"a{i}", "r", f"b{i}") for i in range(500)])
     queries = open_slot(facts, torch.arange(20), "tail", 0)
-    for own_ends in False, True:
-        made = sampler("shared", facts, own_ends=own_ends, negatives=5)
+    for own_ends, share, expected in (False, 1.0, 0), (True, 1.0, 20), (True, 0.5, 10):
+        made = sampler("shared", facts, own_ends=own_ends, ends_share=share, negatives=1)
         ids = made.sample(queries, torch.full((1000,), 1e-3)).ids
-        assert torch.isin(queries.facts.head, ids).all() == own_ends
+        assert expected <= torch.isin(queries.facts.head, ids).sum() <= expected + 1
 
 
 def test_the_self_adversarial_loss_is_pykeens():

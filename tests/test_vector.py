@@ -2,12 +2,14 @@
 
 import operator
 
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from kgzoo import Vector, inner_products
+from kgzoo.model import matmul
 
 SHAPES = [(3, 1, 4), (3, 1, 4), (1, 5, 4), (1, 5, 4), (3, 5, 4), (1, 1, 4)]
 
@@ -54,3 +56,20 @@ def test_padded_vectors_add_up_to_their_concatenation(x, y):
     expected = torch.cat(torch.broadcast_tensors(build(x, tensors), build(y, tensors)), -1)
     assert_close(joined.dense(), expected)
     assert_close(inner_products((joined, joined))[0], expected.square().sum(-1))
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("start_shape", [None, (1, 700), (300, 1), (300, 700)])
+def test_large_products_by_onednn_are_in_full_float32(start_shape, monkeypatch):
+    monkeypatch.setattr(matmul, "_HAS_ONEDNN", True)
+    torch.manual_seed(0)
+    left, right = torch.randn(300, 200)[:, ::2], torch.randn(100, 700).T
+    right[1::2] = right[0]
+    results = []
+    for dtype in torch.float32, torch.float64:
+        factors = [each.to(dtype).detach().requires_grad_() for each in (left, right)]
+        start = start_shape and torch.ones(start_shape, dtype=dtype)
+        products = matmul.add_products(start, *factors)
+        results.append([products, *torch.autograd.grad((products / 100).sin().sum(), factors)])
+    assert_close(*results, check_dtype=False, atol=1e-4, rtol=1e-5)
+    assert (results[0][0][:, 1:690:2] == results[0][0][:, :1]).all()

@@ -14,6 +14,8 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor
 
+from kgzoo.model.matmul import add_products
+
 # With no more results than this for each fact, a batched matrix product is slower than none.
 _NARROWEST_PRODUCT = 4
 # Rounding can take a square below 0, and at 0 its root has no gradient.
@@ -135,10 +137,10 @@ def _add_product(start: Tensor | None, coefficient: Tensor | None, wide: Tensor)
     if coefficient is None or coefficient.shape[2] == 1:
         scale = None if coefficient is None else coefficient.squeeze(2)
         return _fold(operator.add, [start, _fold(operator.mul, [wide.sum(-1), scale])])
-    left, right = coefficient.squeeze(1), wide.squeeze(0).T
-    if start is None or len(start) > len(left):
-        return _fold(operator.add, [start, left @ right])
-    return torch.addmm(start, left, right)
+    left, right = coefficient.squeeze(1), wide.squeeze(0)
+    if start is not None and len(start) > len(left):
+        return start + add_products(None, left, right)
+    return add_products(start, left, right)
 
 
 def _like_terms(terms: Sequence[_Term]) -> list[list[int]]:

@@ -83,11 +83,10 @@ def _rank(
     score = CandidateScorer(model, questions, memory_mb / workers)
     answers = score.columns[queries.answers[order, 0]]
     removed_from, removed = known.answers(questions)
+    relations = questions.keys()[:, 0].cpu()
+    edges = model.team.first(lambda: _edges(score, relations, asked, removed_from))
     removed = score.columns[removed]
     removed_from, removed = removed_from[removed >= 0], removed[removed >= 0]
-
-    relations = questions.keys()[:, 0].cpu()
-    edges = chunk_edges(relations, min(model.team.each(lambda: score.rows)))
     asked_parts, removed_parts = _parts(asked, edges), _parts(removed_from, edges)
 
     @torch.inference_mode()
@@ -111,6 +110,18 @@ def _rank(
         ranked.append(ranks)
         advance(len(ranks))
     return require_finite(by_chunk.sum(torch.cat(ranked)))[order.argsort()]
+
+
+def _edges(score: CandidateScorer, relations: Tensor, asked: Tensor, removed: Tensor) -> list[int]:
+    """Counting keeps only the scores of a chunk's answers and filtered ids, mostly few."""
+    wide, edges = chunk_edges(relations, score.tile_rows), [0]
+    parts = zip(pairwise(wide), _parts(asked, wide), _parts(removed, wide), strict=True)
+    for (first, end), *own in parts:
+        kept = min(sum(part.stop - part.start for part in own), len(score.ids))
+        if (end - first) * kept > score.most_held:
+            edges += range(first + score.rows, end, score.rows)
+        edges.append(end)
+    return edges
 
 
 def _parts(ascending: Tensor, edges: Sequence[int]) -> list[slice]:

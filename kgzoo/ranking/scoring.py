@@ -16,7 +16,7 @@ from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 # On a CPU, a tile of this many scores and rows stays in cache, yet repays the cost of a call.
 _CPU_TILE = 2**19
-_CPU_ROWS = 256
+_EFFICIENT_ROWS = 256
 # A call's tiles have one width, a multiple of this, so that no candidate falls into a kernel's
 # remainder loop, rounds differently there and fails to tie with its equal.
 _ALIGNMENT = 192
@@ -48,13 +48,19 @@ class CandidateScorer:
         light = model.scorer.is_bilinear and queries.slot in ("head", "tail")
         # At worst a scorer keeps about four vectors for each score.
         self._tile = 3 * quarter // (_LIGHT_FLOATS if light else 4 * model.dim)
-        rows = quarter // (2 * len(every_id if self._reranking else self.ids))
+        self.most_held = quarter // 2
+        """The most scores that may be kept at once."""
+        held = self.most_held // len(every_id if self._reranking else self.ids)
+        efficient = max(held, _EFFICIENT_ROWS)
         if model.device.type == "cpu":
             # Pooling the open qualifier with others does take a vector for each score.
             factor = 2 if light else 1 / 8 if len(queries.facts.qualifiers) > 1 else 1
             self._tile = min(self._tile, int(_CPU_TILE * factor))
-            rows = min(rows, max(int(_CPU_ROWS * factor), self._tile // population))
-        self.rows = max(1, min(rows, self._tile // _ALIGNMENT))
+            efficient = max(int(_EFFICIENT_ROWS * factor), self._tile // population)
+        efficient = max(1, min(efficient, self._tile // _ALIGNMENT))
+        self.rows = max(1, min(held, efficient))
+        self.tile_rows = self.rows if self._reranking else efficient
+        """Queries to score at once, if their scores are dropped tile by tile."""
 
     def chunks(self, queries: Queries) -> Iterator[tuple[slice, Queries]]:
         for first in range(0, len(queries), self.rows):
@@ -65,7 +71,7 @@ class CandidateScorer:
         return require_finite(torch.cat(list(self.tiles(queries, self.ids)), 1))
 
     def tiles(self, queries: Queries, ids: Tensor, one_relation: bool = False) -> Iterator[Tensor]:
-        """The scores of `ids` for at most `rows` queries, some columns at a time."""
+        """The scores of `ids` for at most `tile_rows` queries, some columns at a time."""
         if self._reranking is None:
             return self._plain_tiles(queries, ids, one_relation)
         # A reranked score depends on all of its rivals, whichever of them are asked for.

@@ -82,7 +82,8 @@ class Roles(Scorer):
                 *[(pair, self.value_pairs(relation)) for pair in pairs],
             )
         (scores,) = inner_products((query, tail))
-        scores = scores.addcmul(self.loops(relation), facts.head == facts.tail, value=_LOOP_SCALE)
+        is_loop = (facts.head == facts.tail).to(scores)  # arithmetic on booleans is far slower
+        scores = scores.addcmul(_LOOP_SCALE * self.loops(relation), is_loop)
         return reduce(Tensor.add_, terms, scores)
 
     def _qualifiers(

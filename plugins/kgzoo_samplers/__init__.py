@@ -30,6 +30,9 @@ class SharedOptions:
     own_ends: bool = option(
         False, "Also share the given ends, so that an entity is a rival in its own questions."
     )
+    ends_share: float = option(
+        1.0, "With --own-ends: the share of a batch whose ends are taken.", above=0, at_most=1
+    )
 
 
 @hookimpl

@@ -1,5 +1,7 @@
 """Per-fact, batch-shared and exhaustive negatives."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -52,11 +54,13 @@ class Shared(All):
             return super().sample(queries, frequency)
         drawn = torch.randint(population, (count,), device=frequency.device)
         drawn = drawn if pool is None else pool[drawn]
-        others = len(queries) - 1
+        others: float = len(queries) - 1
         if self.options.own_ends and queries.slot in ("head", "tail"):
-            ends = (queries.facts.tail if queries.slot == "head" else queries.facts.head)[:, 0]
+            share = self.options.ends_share
+            given = queries.facts.tail if queries.slot == "head" else queries.facts.head
+            ends = given[: math.ceil(share * len(given)), 0]
             drawn = torch.cat([drawn, ends if pool is None else ends[torch.isin(ends, pool)]])
-            others *= 2  # taking an entity to be given about as often as it is the answer
+            others *= 1 + share  # taking an entity to be given about as often as it is the answer
         ids, columns = torch.cat([queries.answers[:, 0], drawn]).unique(return_inverse=True)
         missed = (1 - frequency[ids].double()) ** others * (1 - 1 / population) ** count
         return Candidates(

@@ -1,0 +1,77 @@
+"""A step's time and ranking's memory as entities grow, and two processes against one (Linux)."""
+
+import json
+import math
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import kgzoo
+from measure import arguments
+from synthetic import random_graph
+
+SIZES = 30_000, 300_000, 3_000_000
+BATCH = 1024
+
+
+def memory(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def with_growth(work):
+    """The result of `work`, and by how many MB the process's peak memory exceeded its start."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before = memory("VmRSS")
+    return work(), memory("VmHWM") - before
+
+
+def job(given):
+    graph = random_graph(given.entities, given.facts)
+    options = {"scorer": given.scorer, "dim": given.dim, "epochs": 1, "batch_size": BATCH}
+    place = {"device": given.device, "distributed": given.together, "out": given.out}
+    run, training = with_growth(lambda: kgzoo.train(graph, valid_size=0, **options, **place))
+    result, ranking = with_growth(
+        lambda: run.evaluate(slots="head,tail", memory_mb=given.memory_mb)
+    )
+    figures = {
+        "ms a step": 1000 * run.history.epochs[0]["seconds"] / math.ceil(2 * given.facts / BATCH),
+        "MB to train": training,
+        "s to rank": result.ranking_seconds,
+        "MB to rank": ranking,
+    }
+    sys.stdout.write(json.dumps(figures) + "\n")
+
+
+def launch(title, entities, *words, processes=1):
+    """Each job has a process of its own, so that none inherits another's memory."""
+    torchrun = "-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={processes}"
+    command = [sys.executable, *torchrun * (processes > 1), __file__, *sys.argv[1:]]
+    command += "--entities", str(entities), *words, *["--together"] * (processes > 1)
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    for figures in map(json.loads, re.findall(r"{.*?}", output)):
+        print(
+            f"{title:28}", "  ".join(f"{x:7.1f} {name}" for name, x in figures.items()), flush=True
+        )
+
+
+if __name__ == "__main__":
+    given = arguments(
+        __doc__,
+        ("--scorer", {"default": "complex"}),
+        ("--dim", {"type": int, "default": 64}),
+        ("--facts", {"type": int, "default": 1_500_000}),
+        ("--memory-mb", {"type": int, "default": kgzoo.DEFAULT_MEMORY_MB}),
+        ("--entities", {"type": int, "help": "run one job of this size"}),
+        ("--together", {"action": "store_true", "help": "that job is under torchrun"}),
+        ("--out", {"help": "where that job saves its run"}),
+    )
+    if given.entities:
+        job(given)
+        sys.exit()
+    for size in SIZES:
+        launch(f"{size:,} entities", size)
+    for count in 1, 2:
+        with tempfile.TemporaryDirectory() as folder:
+            launch(f"saved, by {count}", SIZES[-1], "--out", f"{folder}/run", processes=count)

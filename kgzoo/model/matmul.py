@@ -1,0 +1,43 @@
+"""The large matrix products, by the faster of torch's two libraries for a CPU.
+
+torch takes MKL, which leaves AVX-512 unused on AMD's processors. There oneDNN is over twice as
+fast, also in full float32.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# oneDNN generates code for each new shape, which only a product of so many terms repays.
+_FEWEST_TERMS = 2**24
+_HAS_ONEDNN = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+
+
+def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
+    """`start + left @ right.T`, as a new tensor. `start` has no more rows than `left`."""
+    is_large = len(left) * right.numel() >= _FEWEST_TERMS
+    if _HAS_ONEDNN and is_large and left.is_cpu and left.dtype == torch.float32:
+        products: Tensor = _ByOneDnn.apply(left, right)
+        return products if start is None else products.add_(start)
+    return left @ right.T if start is None else torch.addmm(start, left, right.T)
+
+
+class _ByOneDnn(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
+        ctx.save_for_backward(left, right)
+        return _linear(left, right.contiguous())
+
+    @staticmethod
+    def backward(ctx: Any, by_output: Tensor) -> tuple[Tensor, Tensor]:
+        (left, right), by_output = ctx.saved_tensors, by_output.contiguous()
+        return _linear(by_output, right.contiguous().T), _linear(left.T, by_output.T).T
+
+
+def _linear(rows: Tensor, others: Tensor) -> Tensor:
+    linear = torch.ops.mkldnn._linear_pointwise
+    products: Tensor = linear(rows.contiguous(), others, None, "none", [], "")
+    return products
