@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from kgzoo.data.split import split_data
     from kgzoo.data.table_files import qualifiers_as_text, reason_as_text, write_table
     from kgzoo.data.vocabulary import Sizes
+    from kgzoo.model.distinct import distinct_ids
     from kgzoo.model.facts import Facts, Qualifiers
     from kgzoo.model.interfaces import Aggregator, Blueprint, GraphScorer, Scorer
     from kgzoo.model.queries import Queries
@@ -67,6 +68,7 @@ _NEEDS_TORCH = {
     "data.split": ("split_data",),
     "data.table_files": ("qualifiers_as_text", "reason_as_text", "write_table"),
     "data.vocabulary": ("Sizes",),
+    "model.distinct": ("distinct_ids",),
     "model.facts": ("Facts", "Qualifiers"),
     "model.interfaces": ("Aggregator", "Blueprint", "GraphScorer", "Scorer"),
     "model.queries": ("Queries",),
@@ -141,6 +143,7 @@ __all__ = [
     "Vector",
     "check",
     "components",
+    "distinct_ids",
     "expand_ranges",
     "extension",
     "free_name",

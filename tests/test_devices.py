@@ -3,13 +3,17 @@
 import pytest
 import torch
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import kgzoo
+from kgzoo.model.device import seeded
+from kgzoo.model.queries import open_slot
 from kgzoo.ranking.ranker import rank_facts
-from kgzoo.registry.settings import Settings
-from kgzoo.training.budget import plan_budget
+from kgzoo.registry.settings import Settings, resolve
+from kgzoo.training.budget import Budget, plan_budget
 from kgzoo.training.rehearsal import rehearse
 from kgzoo.training.trainer import Trainer
+from synthetic import random_graph
 
 RECIPES = [
     {},
@@ -23,6 +27,13 @@ TWO_DOMAINS = [
     {"recipe": "interdomain-paper", "regularizer": "wd"},
     {"scorer": "rescal", "loss": "squared"},
     {"scorer": "counting"},
+]
+
+NEVER_WAITING = [
+    {},
+    {"scorer": "hyper2"},
+    {"recipe": "hyper2-paper", "learn_curvature": True},
+    {"scorer": "complex", "penalty": "n3", "sampler": "typed", "loss": "margin"},
 ]
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -70,6 +81,106 @@ def test_nor_by_a_reranker(reranked_run, monkeypatch):
         ranks = rank_facts(model, test, test, kgzoo.SLOTS, "fact")
         answers = run.predict("person1", "lives_in", explain=True)
     assert ranks["rank"].ge(1).all() and len(answers) == 10
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    monkeypatch.setattr("kgzoo.model.distinct._NEVER_WAITED_FOR", ())
+
+
+class Waits(TorchDispatchMode):
+    """Records the operations for whose result the host would wait."""
+
+    def __init__(self):
+        super().__init__()
+        self.found = set()
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        waits = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & {
+            *operation.tags
+        }
+        if operation is torch.ops.aten.index.Tensor:
+            waits = any(each is not None and each.dtype == torch.bool for each in args[1])
+        if waits:
+            self.found.add(operation)
+        return operation(*args, **(kwargs or {}))
+
+
+def warm_step(device, options):
+    graph = random_graph(2000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
+    run = kgzoo.untrained(graph, dim=8, valid_size=0, device=device, **options)
+    trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 500))
+    batches = trainer.curriculum.epoch()
+    trainer.step(next(batches))
+    return lambda: trainer.step(next(batches))
+
+
+@pytest.mark.parametrize("options", NEVER_WAITING)
+def test_a_step_reads_nothing_back(options, request):
+    def waits():
+        step = warm_step("cpu", options)
+        with Waits() as watched:
+            step()
+        return watched.found
+
+    assert waits()
+    request.getfixturevalue("as_on_a_gpu")
+    assert not waits()
+
+
+@pytest.mark.parametrize("population", [1, 5, 40, 10**6])
+def test_padded_ids_are_distinct_and_hold_the_given_ones(as_on_a_gpu, population):
+    ids = torch.randint(min(population, 30), (25,), generator=torch.Generator().manual_seed(0))
+    rows, places = kgzoo.distinct_ids(ids, population)
+    assert rows[places].equal(ids) and rows.equal(rows.unique())
+    assert len(rows) == min(25, population) and rows.max() < population
+
+
+@pytest.mark.parametrize("options", [{"optimizer": "adagrad", "l2": 0.5}, {"optimizer": "rsgd"}])
+def test_padding_leaves_an_update_as_it_is(options, request):
+    def stepped():
+        run = kgzoo.untrained(scorer="hyper2", sampler="uniform", negatives=2, **options)
+        trainer = Trainer(run.model, run.dataset, run.settings, Budget(8, 1, 1))
+        with seeded(0, run.model.device):
+            trainer.step(next(trainer.curriculum.epoch()))
+        return run.model.scorer.state_dict()
+
+    exact = stepped()
+    request.getfixturevalue("as_on_a_gpu")
+    assert_close(stepped(), exact, atol=1e-8, rtol=1e-5)
+
+
+def test_padded_shared_negatives_stand_for_all_entities(as_on_a_gpu):
+    facts = random_graph(1000, 20_000, hubs=True).splits["train"]
+    frequency = facts.triples[:, 2].bincount(minlength=1000) / len(facts)
+    sampler = resolve({"negatives": 20}).create("sampler", facts)
+    with seeded(0, facts.device):
+        batches = torch.randperm(len(facts)).view(-1, 100)
+        drawn = [sampler.sample(open_slot(facts, x, "tail", 0), frequency) for x in batches]
+    assert {each.ids.shape for each in drawn} == {(1, 120)}
+    assert torch.stack([x.weight.sum() for x in drawn]).mean() == pytest.approx(1000, rel=0.03)
+
+
+@pytest.mark.gpu
+@needs_gpu
+@pytest.mark.parametrize("options", NEVER_WAITING)
+def test_a_cuda_step_does_not_synchronise(options):
+    step = warm_step("cuda", options)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_cuda_graphs_train_as_eager_steps_do(caplog):
+    options = {"recipe": "hyper2-paper", "epochs": 6, "device": "cuda"}
+    runs = [kgzoo.train(compile=mode, **options) for mode in ("always", "never")]
+    assert "without compiling" not in caplog.text
+    assert_close(*(run.history.epochs[-1]["loss"] for run in runs), atol=0, rtol=0.02)
 
 
 def test_a_missing_device_is_named():

@@ -70,6 +70,10 @@ def steps(bench: Bench) -> None:
         optimizer.step(rows, gradient[rows])
         require((weight[[0, 2, 4]] == 1).all(), "change only `rows`, or set moves_all_rows")
     require((weight[rows] < 1).all(), "move self.weight in place, against the gradient")
+    if optimizer.rests_at_zero:
+        before = weight.clone()
+        optimizer.step(rows, torch.zeros(2, 3))
+        require(weight.equal(before), "a zero gradient moves a row, so do not set rests_at_zero")
 
 
 def penalty(bench: Bench) -> None:

@@ -19,6 +19,8 @@ from kgzoo.training.state import Stateful
 log = logging.getLogger(__name__)
 
 WATCHED_STEPS = 20
+# A CUDA graph is warmed up, then recorded, then replayed, and each of them can fail.
+_CALLS_UNTIL_REPLAY = 3
 
 
 class CompiledDifferentiator(Stateful):
@@ -90,10 +92,11 @@ class CompiledDifferentiator(Stateful):
                 make_fx(differentiate)(tensors),
                 dynamic=False,
                 fullgraph=True,
-                options={"cpp_wrapper": tensors[0].is_cpu},
+                options={"cpp_wrapper" if tensors[0].is_cpu else "triton.cudagraphs": True},
             )
             with torch.no_grad():
-                graph(tensors)
+                for _ in range(1 if tensors[0].is_cpu else _CALLS_UNTIL_REPLAY):
+                    graph(tensors)
         except Exception as error:  # most often, there is no C++ compiler
             log.warning(
                 "Training without compiling, more slowly: %s", str(error).strip().partition("\n")[0]

@@ -111,6 +111,8 @@ class Optimizer(Stateful, ABC):
     component_kind: ClassVar[str] = "optimizer"
     moves_all_rows: ClassVar[bool] = False
     """If true, `step` is given every row, with a zero gradient for the untouched ones."""
+    rests_at_zero: ClassVar[bool] = False
+    """If true, a zero gradient changes nothing, so on a GPU `step` may get untouched rows too."""
 
     def __init__(self, options: Any, weight: Tensor, manifold: geoopt.Manifold | None) -> None:
         self.options = options

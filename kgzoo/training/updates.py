@@ -6,13 +6,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from kgzoo.model.distinct import distinct_ids
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 from kgzoo.training.exchange import Exchange
 from kgzoo.training.gradients import Gradients, Parts, as_matrix, learned_parameters
 from kgzoo.training.interfaces import Optimizer
-
-_COUNTING_BEATS_SORTING = 10
 
 
 class Updater:
@@ -31,8 +30,11 @@ class Updater:
             # The penalty is a mean over the touched rows, of which a shard has only its share.
             shards = model.team.size if table and table.shard else 1
             self._l2[names[parameter]] = settings.train.l2 / shards
-        dense = [each.weight for each in self.optimizers.values() if each.moves_all_rows]
-        self._whole = {weight: torch.empty_like(weight) for weight in dense}
+        self._whole = {
+            name: torch.empty_like(each.weight)
+            for name, each in self.optimizers.items()
+            if each.moves_all_rows
+        }
 
     @torch.no_grad()
     def apply(self, gradients: Sequence[Gradients]) -> None:
@@ -45,36 +47,24 @@ class Updater:
         for index, (name, optimizer) in enumerate(self.optimizers.items()):
             if parts.get(index):
                 ids, mentions = zip(*parts[index], strict=True)
-                start = self._all_rows if optimizer.moves_all_rows else _touched_rows
-                rows, places, summed = start(optimizer.weight, torch.cat(ids), self._l2[name])
+                rows, places, summed = self._start(name, torch.cat(ids))
                 for place, part in zip(places.split(list(map(len, ids))), mentions, strict=True):
                     summed.index_add_(0, place, part)
                 optimizer.step(rows, summed)
 
-    def _all_rows(self, weight: Tensor, ids: Tensor, l2: float) -> tuple[Tensor, Tensor, Tensor]:
-        rows = torch.arange(len(weight), device=ids.device)
-        summed = self._whole[weight]
+    def _start(self, name: str, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The rows to update, each id's place among them, and the L2 penalty's gradient."""
+        optimizer, l2 = self.optimizers[name], self._l2[name]
+        weight, whole = optimizer.weight, self._whole.get(name)
+        if whole is None:
+            rows, places = distinct_ids(ids, len(weight), exact=not optimizer.rests_at_zero)
+        else:
+            rows, places = torch.arange(len(weight), device=ids.device), ids
         if not l2:
-            return rows, ids, summed.zero_()
-        touched = weight.new_zeros(len(weight), 1).index_fill_(0, ids, 1)
+            zeros = weight.new_zeros(len(rows), weight.shape[1]) if whole is None else whole.zero_()
+            return rows, places, zeros
+        touched = weight.new_zeros(len(rows), 1).index_fill_(0, places, 1)
         touched *= 2 * l2 / weight.shape[1] / touched.sum()
-        return rows, ids, torch.mul(weight, touched, out=summed)
-
-
-def _touched_rows(weight: Tensor, ids: Tensor, l2: float) -> tuple[Tensor, Tensor, Tensor]:
-    """The rows to update, each id's place among them, and the L2 penalty's gradient."""
-    rows, places = _distinct(ids, len(weight))
-    if not l2:
-        return rows, places, weight.new_zeros(len(rows), weight.shape[1])
-    touched = weight.index_select(0, rows)
-    return rows, places, touched.mul_(2 * l2 / touched.numel())
-
-
-def _distinct(ids: Tensor, population: int) -> tuple[Tensor, Tensor]:
-    """The sorted distinct ids, and each id's place among them."""
-    if population > _COUNTING_BEATS_SORTING * len(ids):
-        rows, places = ids.unique(return_inverse=True)
-        return rows, places
-    rows = ids.new_zeros(population, dtype=torch.bool).index_fill_(0, ids, True).nonzero()[:, 0]
-    places = ids.new_empty(population).scatter_(0, rows, torch.arange(len(rows), device=ids.device))
-    return rows, places.index_select(0, ids)
+        if whole is None:
+            return rows, places, weight.index_select(0, rows).mul_(touched)
+        return rows, places, torch.mul(weight, touched, out=whole)

@@ -11,6 +11,8 @@ _EPSILON = 1e-10
 
 
 class Adagrad(Optimizer):
+    rests_at_zero = True
+
     def __init__(
         self, options: AdagradOptions, weight: Tensor, manifold: geoopt.Manifold | None
     ) -> None:

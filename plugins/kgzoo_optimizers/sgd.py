@@ -20,23 +20,24 @@ _TINY = 1e-30
 class RiemannianSgd(Optimizer):
     """`x ← exp_x(−rate · grad)`, the update of geoopt's `RiemannianSGD` on `PoincareBallExact`."""
 
+    rests_at_zero = True
+
     def __init__(
         self, options: SgdOptions, weight: Tensor, manifold: geoopt.Manifold | None
     ) -> None:
         super().__init__(options, weight, manifold)
         if manifold is not None and not isinstance(manifold, geoopt.PoincareBall):
             raise KgzooError(f"rsgd knows only the Poincaré ball; use radam on {manifold.name}")
-        self.curvature = None if manifold is None else float(manifold.c.detach())
+        self.curvature = 0.0 if manifold is None else float(manifold.c.detach())
 
     def step(self, rows: Tensor, gradient: Tensor) -> None:
         vectors, rate = self.weight.index_select(0, rows), self.options.learning_rate
-        if self.manifold is not None and self.manifold.isp_c.requires_grad:
-            self.curvature = float(self.manifold.c)
-        if self.curvature is None:
+        if (ball := self.manifold) is None:
             vectors.sub_(gradient, alpha=rate)
         else:
-            n, g = (math.sqrt(self.curvature) * each.norm(dim=1) for each in (vectors, gradient))
-            vg = self.curvature * vecdot(vectors, gradient)
+            curvature = ball.c if ball.isp_c.requires_grad else self.curvature
+            n, g = (curvature**0.5 * each.norm(dim=1) for each in (vectors, gradient))
+            vg = curvature * vecdot(vectors, gradient)
             keep, push = _geodesic_step(n, vg, g.square(), rate)[..., None]
             vectors.mul_(keep).addcmul_(gradient, push)
         self.weight.index_copy_(0, rows, vectors)
