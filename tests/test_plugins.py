@@ -114,3 +114,9 @@ def test_a_replaced_component_does_not_inherit_the_recipes_options():
 def test_bad_options_are_named(options, message):
     with pytest.raises(kgzoo.KgzooError, match=message):
         resolve(options)
+
+
+@pytest.mark.parametrize("given", [{"scorer": "hyper2"}, {"aggregator": "max"}, {"curvature": 2}])
+def test_every_way_to_ask_for_hyper2_gives_its_recipe(given):
+    values = resolve(given).values
+    assert (values["scorer"], values["recipe"], values["own_ends"]) == ("hyper2", "hyper2", True)

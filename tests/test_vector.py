@@ -62,6 +62,7 @@ def test_padded_vectors_add_up_to_their_concatenation(x, y):
 @pytest.mark.parametrize("start_shape", [None, (1, 700), (300, 1), (300, 700)])
 def test_large_products_by_onednn_are_in_full_float32(start_shape, monkeypatch):
     monkeypatch.setattr(matmul, "_HAS_ONEDNN", True)
+    monkeypatch.setattr(matmul, "_FEWEST_IN_TRAINING", 0)
     torch.manual_seed(0)
     left, right = torch.randn(300, 200)[:, ::2], torch.randn(100, 700).T
     right[1::2] = right[0]

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 # oneDNN generates code for each new shape, which only a product of so many terms repays.
-_FEWEST_TERMS = 2**24
+# Ranking repeats its shapes, and training seldom does.
+_FEWEST_TERMS, _FEWEST_IN_TRAINING = 2**24, 2**26
 _HAS_ONEDNN = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
@@ -18,7 +19,8 @@ _HAS_ONEDNN = (
 
 def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
     """`start + left @ right.T`, as a new tensor. `start` has no more rows than `left`."""
-    is_large = len(left) * right.numel() >= _FEWEST_TERMS
+    fewest = _FEWEST_IN_TRAINING if left.requires_grad else _FEWEST_TERMS
+    is_large = len(left) * right.numel() >= fewest
     if _HAS_ONEDNN and is_large and left.is_cpu and left.dtype == torch.float32:
         products: Tensor = _ByOneDnn.apply(left, right)
         return products if start is None else products.add_(start)

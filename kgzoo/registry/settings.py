@@ -138,9 +138,10 @@ def usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:
     if two_domains:
         return TWO_DOMAIN_RECIPE
     # Whoever sets up the default recipe's scorer, or an aggregator for it, wants that scorer.
-    parts = [find("scorer", _recipe(DEFAULT_RECIPE)["scorer"]).component, *components("aggregator")]
+    scorer = find("scorer", _recipe(DEFAULT_RECIPE)["scorer"]).component
+    parts = [scorer, *components("aggregator")]
     own = {"aggregator", *(option.name for option, _ in _declared([], parts))}
-    return DEFAULT_RECIPE if own & user.keys() else ONE_GRAPH_RECIPE
+    return (scorer.recipe or DEFAULT_RECIPE) if own & user.keys() else ONE_GRAPH_RECIPE
 
 
 def _recipe(name: str) -> Mapping[str, Any]:

@@ -19,7 +19,14 @@ class Hyper2Options:
 def kgzoo_components() -> list[Component]:
     summary = "Hyperbolic model of facts with qualifiers; MuRP on plain triples."
     return [
-        Component("scorer", "hyper2", summary, "kgzoo_hyper2.scorer:Hyper2", Hyper2Options),
+        Component(
+            "scorer",
+            "hyper2",
+            summary,
+            "kgzoo_hyper2.scorer:Hyper2",
+            Hyper2Options,
+            recipe="hyper2",
+        ),
         Component(
             "scorer",
             "murp",

@@ -13,6 +13,9 @@ DEFAULT = {
     "optimizer": "adagrad",
 }
 
+# An entity lies nearest to itself, so unless it is a rival it answers its own questions.
+HYPER2 = {"scorer": "hyper2", "learning_rate": 0.35, "own_ends": True, "ends_share": 0.2}
+
 HYPER2_PAPER = {
     "scorer": "hyper2",
     "dim": 50,
@@ -111,6 +114,7 @@ def kgzoo_components() -> list[Component]:
             "The default on one graph: the roles scorer, reranked by patterns.",
             ROLES,
         ),
+        Component("recipe", "hyper2", "The default recipe, as it suits HYPER².", HYPER2),
         Component(
             "recipe",
             "hyper2-paper",
