@@ -47,7 +47,7 @@ def main(folder):
     facts = list(map(tuple, dataset.vocabulary.decode(dataset.splits["train"])))
     wrong = planted_errors(facts, rng)
     run = kgzoo.train(
-        write(folder / "all.tsv", facts + sorted(wrong)), scorer="hyper2", device=given.device
+        write(folder / "all.tsv", facts + sorted(wrong)), recipe="default", device=given.device
     )
 
     keys = {(*fact[:3], *sorted(fact[3:])) for fact in wrong}

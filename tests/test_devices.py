@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from geoopt import PoincareBall
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -148,6 +149,13 @@ def test_padding_leaves_an_update_as_it_is(options, request):
     exact = stepped()
     request.getfixturevalue("as_on_a_gpu")
     assert_close(stepped(), exact, atol=1e-8, rtol=1e-5)
+
+
+def test_padding_leaves_points_on_the_ball_exactly_as_they_are():
+    points = torch.randn(100, 5, generator=torch.Generator().manual_seed(0))
+    optimizer = resolve({"optimizer": "rsgd"}).create("optimizer", points.clone(), PoincareBall())
+    optimizer.step(torch.arange(100), torch.zeros_like(points))
+    assert optimizer.weight.equal(points)
 
 
 def test_padded_shared_negatives_stand_for_all_entities(as_on_a_gpu):

@@ -39,7 +39,8 @@ class RiemannianSgd(Optimizer):
             n, g = (curvature**0.5 * each.norm(dim=1) for each in (vectors, gradient))
             vg = curvature * vecdot(vectors, gradient)
             keep, push = _geodesic_step(n, vg, g.square(), rate)[..., None]
-            vectors.mul_(keep).addcmul_(gradient, push)
+            # Without a gradient, not even rounding may move a point.
+            vectors.mul_(keep.where(g[:, None] > 0, 1)).addcmul_(gradient, push)
         self.weight.index_copy_(0, rows, vectors)
 
 
