@@ -48,11 +48,6 @@ def test_the_examples_for_two_graphs(block, domains):
         run_example(line, paths)
 
 
-def test_the_example_of_explanations(reranked_run):
-    (block,) = blocks("roles.md", "sh")
-    run_example(block, {"RUN": str(reranked_run.path)})
-
-
 def test_the_tutorials_scorer():
     exec(*blocks("plugins.md", "python"), names := {})
     reloaded = kgzoo.load(names["run"].path)
@@ -107,6 +102,7 @@ def test_the_config_example():
             "scorers",
             "pykeen",
             "tuning",
+            "roles",
         )
         for block in blocks(f"{page}.md", "sh")
     ],
