@@ -1,6 +1,5 @@
 """Loading and indexing: against PyKEEN, in every format, and as the graph grows."""
 
-import json
 import statistics
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from pykeen.triples import TriplesFactory
 
 import kgzoo
 from measure import arguments, timed
+from synthetic import write_facts
 
 ROUNDS = 5
 SIZES = 375_000, 750_000, 1_500_000, 3_000_000
@@ -37,12 +37,9 @@ def in_every_format(path, folder):
     frame = pd.read_csv(path, sep="\t", names=["head", "relation", "tail"], dtype=str)
     frame.to_csv(folder / "quoted.csv", index=False, quoting=1)
     frame.to_csv(folder / "facts.tsv.gz", sep="\t", index=False, header=False)
-    frame.to_parquet(folder / "facts.parquet")
-    frame.to_excel(folder / "facts.xlsx", index=False)
-    rows = frame.to_numpy().tolist()
-    lines = (json.dumps({f"{r}_h": h, f"{r}_t": t, "N": 2}) + "\n" for h, r, t in rows)
-    (folder / "facts.jsonl").write_text("".join(lines))
-    (folder / "facts.nt").write_text("".join(f"<x:{h}> <x:{r}> <x:{t}> .\n" for h, r, t in rows))
+    graph = kgzoo.load_data(frame)
+    for ending in "parquet", "xlsx", "jsonl", "nt":
+        write_facts(graph, graph.splits["train"], folder / f"facts.{ending}")
     return {"DataFrame": frame} | {each.name: each for each in sorted(folder.iterdir())}
 
 

@@ -4,6 +4,7 @@ import argparse
 import multiprocessing
 import os
 import platform
+import re
 import subprocess
 import sys
 import time
@@ -32,6 +33,17 @@ def timed(work):
     if torch.cuda.is_available():
         torch.cuda.synchronize()
     return result, time.perf_counter() - start
+
+
+def with_growth(work):
+    """The result of `work`, and by how many MB the peak memory exceeded its start (on Linux)."""
+
+    def memory(field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = memory("VmRSS")
+    return work(), memory("VmHWM") - before
 
 
 def kgzoo_command(*words):

@@ -1,23 +1,15 @@
 """Times RESCAL's training and ranking beside PyKEEN's and TorchKGE's, at equal settings."""
 
-import logging
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import pandas as pd
 import torch
-import torchkge
-from pykeen.evaluation import RankBasedEvaluator
-from pykeen.losses import MarginRankingLoss
-from pykeen.models import RESCAL
 from pykeen.regularizers import NoRegularizer
-from pykeen.training import SLCWATrainingLoop
-from pykeen.triples import CoreTriplesFactory
-from torchkge.models import RESCALModel
-from torchkge.sampling import UniformNegativeSampler
 
 import kgzoo
 from measure import arguments, timed
+from peers import Pykeen, Torchkge, Training
 
 DIM, RATE, MARGIN = 100, 0.005, 1.0
 
@@ -31,11 +23,9 @@ given = arguments(
     ("--l2", {"action": "store_true", "help": "with kgzoo's and PyKEEN's usual L2 penalty"}),
     ("--rounds", {"type": int, "default": 3}),
 )
-logging.disable(logging.WARNING)
 torch.manual_seed(0)
 dataset = kgzoo.load_data(given.data)
-sizes, known = dataset.vocabulary.sizes, dataset.facts(*kgzoo.SPLITS).triples
-train, test = (dataset.splits[name].triples for name in ("train", "test"))
+train = dataset.splits["train"]
 
 
 def with_kgzoo():
@@ -53,71 +43,17 @@ def with_kgzoo():
 
 
 def with_pykeen():
-    def factory(triples):
-        return CoreTriplesFactory(triples, sizes.entities, sizes.relations)
-
-    settings = {
-        "embedding_dim": DIM,
-        "loss": MarginRankingLoss(MARGIN),
-        "regularizer": None if given.l2 else NoRegularizer(),
-    }
-    model = RESCAL(triples_factory=factory(train), random_seed=0, **settings).to(given.device)
-
-    def fit(triples):
-        optimizer = torch.optim.Adam(model.parameters(), RATE)
-        loop = SLCWATrainingLoop(
-            model=model,
-            triples_factory=factory(triples),
-            optimizer=optimizer,
-            automatic_memory_optimization=False,
-        )
-        loop.train(factory(triples), 1, given.batch_size, use_tqdm=False, pin_memory=False)
-
-    def rank(triples):
-        evaluator = RankBasedEvaluator(metrics=["mrr"], add_defaults=False)
-        evaluator.evaluate(
-            model, triples, given.ranked_at_once, use_tqdm=False, additional_filter_triples=known
-        )
-
-    return extrapolated(fit, train, given.trained), extrapolated(rank, test, given.ranked)
+    penalty = {} if given.l2 else {"regularizer": NoRegularizer()}
+    return by_peer(Pykeen(dataset, "rescal", DIM, given.device, loss="marginranking", **penalty))
 
 
 def with_torchkge():
-    def graph_of(triples, **filters):
-        columns = dict(zip(("heads", "relations", "tails"), triples.T, strict=True))
-        entities, relations = dict(dataset.vocabulary.entities), dict(dataset.vocabulary.relations)
-        return torchkge.KnowledgeGraph(kg=columns, ent2ix=entities, rel2ix=relations, **filters)
-
-    model = RESCALModel(DIM, sizes.entities, sizes.relations).to(given.device)
-    whole = graph_of(known)
-    filters = {
-        f"dict_of_{name}": getattr(whole, f"dict_of_{name}") for name in ("heads", "tails", "rels")
-    }
-    sampler, loss = UniformNegativeSampler(whole), torchkge.MarginLoss(MARGIN)
-    optimizer = torch.optim.Adam(model.parameters(), RATE)
-
-    def fit(triples):
-        for batch in triples.to(given.device).split(given.batch_size):
-            head, relation, tail = batch.T
-            negatives = sampler.corrupt_batch(head, tail, relation)
-            optimizer.zero_grad()
-            loss(*model(head, tail, relation, *negatives)).backward()
-            optimizer.step()
-
-    @torch.no_grad()
-    def rank(triples):
-        evaluator = torchkge.LinkPredictionEvaluator(model, graph_of(triples, **filters))
-        evaluator.evaluate(given.ranked_at_once, verbose=False)
-
-    return extrapolated(fit, train, given.trained), extrapolated(rank, test, given.ranked)
+    return by_peer(Torchkge(dataset, "rescal", DIM, given.device))
 
 
-def extrapolated(work, triples, count):
-    """From two sizes of sample, so that a peer's time to set up is counted only once."""
-    sample, few = triples[torch.randperm(len(triples))[:count]], count // 8
-    work(sample[:few])
-    short, long = timed(lambda: work(sample[:few]))[1], timed(lambda: work(sample))[1]
-    return long + (long - short) * (len(triples) - len(sample)) / (len(sample) - few)
+def by_peer(peer):
+    epoch = peer.epoch_seconds(Training(given.batch_size, 1, "Adam"), given.trained)
+    return epoch, peer.ranking_seconds(given.ranked_at_once, given.ranked)
 
 
 def in_own_process(measure):

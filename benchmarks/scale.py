@@ -6,25 +6,13 @@ import re
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import kgzoo
-from measure import arguments
+from measure import arguments, with_growth
 from synthetic import random_graph
 
 SIZES = 30_000, 300_000, 3_000_000
 BATCH = 1024
-
-
-def memory(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
-def with_growth(work):
-    """The result of `work`, and by how many MB the process's peak memory exceeded its start."""
-    Path("/proc/self/clear_refs").write_text("5")
-    before = memory("VmRSS")
-    return work(), memory("VmHWM") - before
 
 
 def job(given):

@@ -1,5 +1,9 @@
-"""Random graphs of a given shape, for timing."""
+"""Random graphs of a given shape, and their files, for timing."""
 
+import json
+from dataclasses import replace
+
+import pandas as pd
 import torch
 
 import kgzoo
@@ -27,3 +31,45 @@ def random_graph(entities, facts, relations=100, qualifiers=0, hubs=False, test=
     names = {sort: [f"{sort[:3]}{n}" for n in range(size)] for sort, size in sizes.items()}
     splits = {"train": table(facts), "test": table(test)}
     return kgzoo.Dataset("synthetic", Vocabulary.from_names(names), splits)
+
+
+def as_two_domains(graph):
+    """Its main triples, moved so that the even and the odd entities are a graph each."""
+    head, relation, tail = graph.splits["train"].triples.T
+    triples = torch.stack([head, relation, tail - tail % 2 + head % 2], 1)
+    entities, relations, _ = graph.vocabulary.names().values()
+    data = kgzoo.Dataset.from_ids(graph.name, entities, relations, {"train": triples})
+    return replace(data, domains=kgzoo.Domains(1 + torch.arange(len(entities)) % 2))
+
+
+def write_facts(graph, facts, path):
+    """In the format of the path's extension. With `.txt`, as tuples."""
+    rows = list(graph.vocabulary.decode(facts))
+    if path.suffix in _LINES:
+        path.write_text("".join(map(_LINES[path.suffix], rows)))
+        return
+    frame = pd.DataFrame(rows)
+    further = [f"{name}{n}" for n in range(frame.shape[1] // 2 - 1) for name in ("role", "value")]
+    frame.columns = ["head", "relation", "tail", *further]
+    {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".xlsx": frame.to_excel}[path.suffix](
+        path, index=False
+    )
+
+
+def _as_json(row):
+    head, relation, tail, *pairs = row
+    qualifiers = dict(zip(pairs[::2], pairs[1::2], strict=True))
+    return json.dumps({f"{relation}_h": head, f"{relation}_t": tail, **qualifiers}) + "\n"
+
+
+def _as_rdf(row):
+    return "<x:{}> <x:{}> <x:{}> .\n".format(*row)
+
+
+_LINES = {
+    ".tsv": lambda row: "\t".join(row) + "\n",
+    ".txt": lambda row: "\t".join([row[1], *row[::2]]) + "\n",
+    ".jsonl": _as_json,
+    ".nt": _as_rdf,
+    ".ttl": _as_rdf,
+}

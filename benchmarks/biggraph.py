@@ -1,0 +1,119 @@
+"""ComplEx in kgzoo and in PyTorch-BigGraph: facts a second, and the time to one validation MRR."""
+
+import statistics
+import tempfile
+from typing import get_args
+
+import torch
+from torchbiggraph import schema
+from torchbiggraph.config import parse_config
+from torchbiggraph.edgelist import EdgeList
+from torchbiggraph.entitylist import EntityList
+from torchbiggraph.graph_storages import (
+    FileEdgeStorage,
+    FileEntityStorage,
+    FileRelationTypeStorage,
+)
+from torchbiggraph.model import make_model
+from torchbiggraph.train import train_and_report_stats
+
+import kgzoo
+from kgzoo.training.selection import Validator
+from measure import arguments, timed
+
+DIM, NEGATIVES = 200, 100
+# BigGraph has levelled off once it is this near its best.
+LEVEL = 0.99
+
+
+def unpack_optional(annotation):
+    if type(None) not in get_args(annotation):
+        raise TypeError
+    return get_args(annotation)[0]
+
+
+# BigGraph's own compares types by identity, which fails once typing's cache has dropped them.
+schema.unpack_optional = unpack_optional
+
+
+def biggraph_config(data, folder, epochs):
+    sizes, (head, relation, tail) = data.vocabulary.sizes, data.splits["train"].triples.T
+    FileEntityStorage(folder).save_count("all", 0, sizes.entities)
+    FileRelationTypeStorage(folder).save_count(sizes.relations)
+    ends = (EntityList.from_tensor(ids.contiguous()) for ids in (head, tail))
+    with FileEdgeStorage(folder).save_edges_by_appending(0, 0) as file:
+        file.append_edges(EdgeList(*ends, relation.contiguous()))
+    return parse_config(
+        {
+            "entity_path": folder,
+            "edge_paths": [folder],
+            "checkpoint_path": f"{folder}/model",
+            "entities": {"all": {"num_partitions": 1}},
+            "relations": [
+                {"name": "all", "lhs": "all", "rhs": "all", "operator": "complex_diagonal"}
+            ],
+            "dynamic_relations": True,
+            "dimension": DIM,
+            "global_emb": False,
+            "comparator": "dot",
+            "loss_fn": "softmax",
+            "lr": 0.1,
+            "num_batch_negs": NEGATIVES // 2,
+            "num_uniform_negs": NEGATIVES // 2,
+            "num_epochs": epochs,
+            "eval_fraction": 0,
+            "hogwild_delay": 0,
+            "workers": torch.get_num_threads(),
+        }
+    )
+
+
+def biggraph_epochs(data, epochs):
+    """Seconds and MRR. Its weights are ranked by kgzoo, on the facts that kgzoo validates on."""
+    run = kgzoo.untrained(data, scorer="complex", dim=DIM, device="cpu")
+    validator, threads = Validator(data, run.settings.train), torch.get_num_threads()
+    with tempfile.TemporaryDirectory() as folder:
+        config = biggraph_config(data, folder, epochs)
+        steps = train_and_report_stats(config, model := make_model(config))
+        for _ in range(epochs):
+            _, seconds = timed(lambda: next(steps))
+            # Its operator on the left is a relation, and the one on the right is the reciprocal.
+            sides = model.lhs_operators[0], model.rhs_operators[0]
+            relations = torch.cat([torch.cat([side.real, side.imag], 1) for side in sides])
+            entities = model.lhs_embs["emb_all"].weight
+            run.model.load({"entities.weight": entities, "relations.weight": relations})
+            yield seconds, validator.measure(run.model)["mrr"]
+        list(steps)  # so that it stops its workers
+    torch.set_num_threads(threads)
+
+
+def kgzoo_epochs(data, epochs, **options):
+    common = {"scorer": "complex", "dim": DIM, "relation_weight": 0, "device": "cpu"}
+    run = kgzoo.train(data, epochs=epochs, validate_every=1, patience=0, **common, **options)
+    return [(epoch["seconds"], epoch["valid_mrr"]) for epoch in run.history.epochs]
+
+
+def report(name, epochs, facts, level):
+    """Every epoch counts as the median one, which leaves out the start of BigGraph's workers."""
+    seconds, figures = zip(*epochs, strict=True)
+    usual = statistics.median(seconds)
+    reached = next((n for n, mrr in enumerate(figures, 1) if mrr >= level), None)
+    when = f"after {reached} epochs, {reached * usual:.1f} s" if reached else "never"
+    print(f"{name}: {facts / usual:,.0f} facts/s; best MRR {max(figures):.4f}; {level:.4f} {when}")
+
+
+if __name__ == "__main__":
+    given = arguments(
+        __doc__,
+        ("data", {"help": "a dataset of triples, with validation facts"}),
+        ("--epochs", {"type": int, "default": 20, "help": "BigGraph's; kgzoo trains a quarter"}),
+    )
+    data = kgzoo.load_data(given.data)
+    theirs = list(biggraph_epochs(data, given.epochs))
+    target = len(data.splits["train"]), LEVEL * max(mrr for _, mrr in theirs)
+    report("BigGraph", theirs, *target)
+    # kgzoo's whole batch shares its answers, so only a small one has as few negatives.
+    for batch, drawn in (NEGATIVES // 2, NEGATIVES // 2), (1024, NEGATIVES):
+        epochs = max(1, given.epochs // 4) if batch > NEGATIVES else 1
+        ours = kgzoo_epochs(data, epochs, batch_size=batch, negatives=drawn)
+        report(f"kgzoo, batches of {batch} and {drawn} uniform negatives", ours, *target)
