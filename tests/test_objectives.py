@@ -75,6 +75,17 @@ def test_the_full_softmax_is_cross_entropy(slot, smoothing):
     assert_close(*(torch.autograd.grad(each.sum(), scores) for each in (actual, expected)))
 
 
+@pytest.mark.parametrize("sampler", ["shared", "uniform"])
+@pytest.mark.parametrize("slot", ["tail", "relation"])
+def test_the_sampled_softmaxs_gradient_is_its_slope(sampler, slot):
+    frequency = torch.rand(40, dtype=torch.float64).softmax(0)
+    drawn = sample(sampler, torch.randint(40, (5,)), frequency, negatives=6)
+    scores = torch.randn(5, drawn.ids.shape[1], dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(
+        lambda x: loss("softmax", x, drawn, slot, label_smoothing=0.3), scores
+    )
+
+
 def test_the_sampled_softmax_nears_the_full_one():
     scores, answers, frequency = (
         torch.randn(8, 500),

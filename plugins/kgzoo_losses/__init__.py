@@ -35,7 +35,7 @@ def kgzoo_components() -> list[Component]:
             "loss",
             "softmax",
             "Cross-entropy with label smoothing, sampled or full as the sampler decides.",
-            "kgzoo_losses.losses:Softmax",
+            "kgzoo_losses.softmax:Softmax",
             SoftmaxOptions,
         ),
         Component(

@@ -24,18 +24,21 @@ class RiemannianAdam(Optimizer):
         self.steps = self.momentum.new_zeros(len(weight), 1)
 
     def step(self, rows: Tensor, gradient: Tensor) -> None:
-        points, gradient = self.weight[rows].double(), gradient.double()
+        tables = self.weight, self.momentum, self.squares, self.steps
+        points, momentum, squares, steps = (each.index_select(0, rows).double() for each in tables)
+        gradient = gradient.double()
         space = geoopt.Euclidean() if self.manifold is None else self.manifold
         if self.manifold is not None:
             points = space.expmap0(points)
             _, pull_back = torch.autograd.functional.vjp(space.logmap0, points, gradient)
             gradient = space.egrad2rgrad(points, pull_back)
-        steps = self.steps[rows] + 1
-        momentum = self.momentum[rows].lerp(gradient, 1 - _BETAS[0])
-        squares = self.squares[rows].lerp(space.component_inner(points, gradient), 1 - _BETAS[1])
-        spread = (squares / (1 - _BETAS[1] ** steps)).sqrt() + _EPSILON
-        move = -self.options.learning_rate * momentum / (1 - _BETAS[0] ** steps) / spread
-        points, self.momentum[rows] = space.retr_transp(points, move, momentum)
+        steps += 1
+        momentum.lerp_(gradient, 1 - _BETAS[0])
+        squares.lerp_(space.component_inner(points, gradient), 1 - _BETAS[1])
+        spread = (squares / (1 - _BETAS[1] ** steps)).sqrt_().add_(_EPSILON)
+        rate = -self.options.learning_rate / (1 - _BETAS[0] ** steps)
+        move = torch.div(momentum, spread, out=spread).mul_(rate)
+        points, momentum = space.retr_transp(points, move, momentum)
         moved = points if self.manifold is None else space.logmap0(points)
-        self.weight[rows] = moved.to(self.weight.dtype)
-        self.squares[rows], self.steps[rows] = squares, steps
+        for table, values in zip(tables, (moved, momentum, squares, steps), strict=True):
+            table.index_copy_(0, rows, values.to(table.dtype))

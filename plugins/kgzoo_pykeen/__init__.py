@@ -25,5 +25,6 @@ def kgzoo_components() -> list[Component]:
             "Any of PyKEEN's interaction functions, chosen with --interaction.",
             "kgzoo_pykeen.interactions:PykeenInteraction",
             InteractionOptions,
+            recipe="broadcast",
         ),
     ]

@@ -50,6 +50,9 @@ BILINEAR = {"scorer": "complex", "dim": 200, "learning_rate": 0.1}
 
 DISTANCE = {"scorer": "transe", "dim": 100}
 
+# Such a scorer makes a vector for each fact and candidate, and a batch's answers are candidates.
+BROADCAST = {"scorer": "pykeen", "batch_size": 128, "negatives": 64}
+
 RESCAL_SQUARED = RESCAL | {"loss": "squared", "learning_rate": 0.02}
 
 # The paper sums its loss over 500 facts. Here it is their mean, so both penalties shrink by 500.
@@ -135,6 +138,9 @@ def kgzoo_components() -> list[Component]:
             "distance",
             "The default recipe, as it suits Euclidean distances.",
             "kgzoo_recipes:DISTANCE",
+        ),
+        Component(
+            "recipe", "broadcast", "Small batches, for scorers with no matrix product.", BROADCAST
         ),
         Component(
             "recipe",

@@ -1,0 +1,62 @@
+"""The softmax loss, sampled or full, with label smoothing."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kgzoo import Candidates, FactTable, Loss
+from kgzoo_losses import SoftmaxOptions
+
+# The default smoothing is this over the mentions per entity, within the limits below.
+_SMOOTHING_MENTIONS = 4.3
+_LEAST_SMOOTHING, _MOST_SMOOTHING = 0.2, 0.65
+
+
+class Softmax(Loss):
+    """Estimates the cross-entropy over all ids, and equals it when all are candidates."""
+
+    def __init__(self, options: SoftmaxOptions, train: FactTable) -> None:
+        super().__init__(options, train)
+        given = options.label_smoothing
+        self.smoothing = _smoothing_for(train) if given is None else given
+
+    def __call__(self, scores: Tensor, candidates: Candidates, slot: str) -> Tensor:
+        # Smoothing guards sparse entities from overfitting; at the other slots it only blurs.
+        smoothing = self.smoothing if slot in ("head", "tail") else 0.0
+        loss: Tensor = _CrossEntropy.apply(scores, candidates, smoothing)
+        return loss
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """Its gradient is the chances less the targets, which autograd finds in thrice the passes."""
+
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor, candidates: Candidates, smoothing: float) -> Tensor:
+        own, rivals = candidates.of_answer(scores), candidates.rivals()
+        logits = (scores + candidates.weight.log()).scatter_(1, candidates.answer, own[:, None])
+        log_chances = logits.log_softmax(1)
+        rivals_target = smoothing / (rivals + 1)
+        ctx.save_for_backward(log_chances, rivals_target, rivals)
+        ctx.candidates, ctx.is_smoothed = candidates, smoothing > 0
+        loss = -candidates.of_answer(log_chances)
+        if not smoothing:
+            return loss
+        return loss + rivals_target * rivals * (own - candidates.rival_mean(scores))
+
+    @staticmethod
+    def backward(ctx: Any, by_loss: Tensor) -> tuple[Tensor, None, None]:
+        (log_chances, rivals_target, rivals), candidates = ctx.saved_tensors, ctx.candidates
+        slope = log_chances.exp()
+        own = candidates.of_answer(slope) - (1 - rivals_target * rivals)
+        if ctx.is_smoothed:
+            slope.addcmul_(rivals_target[:, None], candidates.weight, value=-1)
+        slope.scatter_(1, candidates.answer, own[:, None].to(slope.dtype))
+        return slope.mul_(by_loss[:, None]), None, None
+
+
+def _smoothing_for(train: FactTable) -> float:
+    """The fewer facts an entity has, the sooner it overfits them."""
+    _, mentions = train.entity_mentions()
+    smoothing = _SMOOTHING_MENTIONS * len(mentions.unique()) / len(mentions)
+    return min(max(smoothing, _LEAST_SMOOTHING), _MOST_SMOOTHING)
