@@ -43,7 +43,7 @@ def as_two_domains(graph):
 
 
 def write_facts(graph, facts, path):
-    """In the format of the path's extension. With `.txt`, as tuples."""
+    """In the format of the path's extension. `.txt` gets tuples, and RDF only the main triples."""
     rows = list(graph.vocabulary.decode(facts))
     if path.suffix in _LINES:
         path.write_text("".join(map(_LINES[path.suffix], rows)))

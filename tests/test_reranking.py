@@ -1,6 +1,8 @@
 """Runs with a reranker: what reaches a score, and what users get from it."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -169,6 +171,31 @@ def test_the_contract_catches_a_reranker_that_peeks():
 
     (problem,) = check(Peeking, timed=False).problems
     assert "depends on the answer" in problem
+
+
+def test_a_rehearsal_asks_for_four_of_a_long_facts_qualifiers(tmp_path):
+    asked = []
+
+    class Counting(kgzoo.Reranker):
+        def fit(self, questions):
+            asked.extend(queries for queries, _ in questions if queries.slot == "qualifier")
+
+        def forward(self, queries, scores):
+            return scores.log_softmax(1)
+
+    pairs = [label for n in range(9) for label in (f"role{n}", f"value{n}")]
+    write_splits(tmp_path, train=[[f"a{n}", "r", f"b{n % 7}", *pairs] for n in range(1000)])
+    kgzoo.train(tmp_path, reranker=Counting, valid_size=0, dim=8, epochs=1, device="cpu")
+    heads, values = (
+        torch.cat(x)[:, 0] for x in zip(*((q.facts.head, q.answers) for q in asked), strict=True)
+    )
+    assert len(heads) == len(set(zip(heads.tolist(), values.tolist(), strict=True))) == 4 * 125
+    assert len(values.unique()) == 9
+
+
+def test_the_default_training_does_not_import_the_compiler():
+    program = "import kgzoo, sys; kgzoo.train(epochs=1); sys.exit('torch._dynamo' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_a_run_of_format_4_still_gives_its_answers():

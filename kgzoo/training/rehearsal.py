@@ -13,7 +13,7 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import RELATION, FactTable
 from kgzoo.model.division import made_whole, team_model
 from kgzoo.model.model import Model
-from kgzoo.model.queries import Queries, every_query
+from kgzoo.model.queries import Queries, every_query, open_slot
 from kgzoo.model.reranking import Reranking
 from kgzoo.ranking.scoring import CandidateScorer
 from kgzoo.registry.settings import Settings
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 FEWEST_FACTS = 1000
 _SPARED_SHARE, _MOST_SPARED = 1 / 8, 20_000
 _STUDIED_PER_RELATION, _MOST_STUDIED = 1000, 80_000
+# Of one fact's qualifiers, so that those limits bound the time and the memory too.
+_MOST_ASKED = 4
 
 
 def rehearse(
@@ -93,13 +95,21 @@ def _scored(
 def _chunks(
     model: Model, facts: FactTable, title: str, progress: bool
 ) -> Iterator[tuple[Tensor, Queries, CandidateScorer]]:
-    """Every question for an entity, with its fact's row."""
-    total, hidden = 2 * len(facts) + len(facts.qualifiers), None if progress else True
-    with tqdm(total=total, desc=title, unit="query", leave=False, disable=hidden) as bar:
+    """Questions for an entity, with their facts' rows."""
+    total, hidden = int(2 * len(facts) + facts.widths.clamp(max=_MOST_ASKED).sum()), not progress
+    with tqdm(total=total, desc=title, unit="query", leave=False, disable=hidden or None) as bar:
         for width, same_width in facts.by_width():
             for slot in ("head", "tail", "qualifier")[: 3 if width else 2]:
-                rows, queries = every_query(facts, same_width, slot, width)
+                rows, queries = _some_queries(facts, same_width, slot, width)
                 scorer = CandidateScorer(model, queries)
                 for chunk, part in scorer.chunks(queries):
                     yield rows[chunk], part, scorer
                     bar.update(len(part))
+
+
+def _some_queries(facts: FactTable, rows: Tensor, slot: str, width: int) -> tuple[Tensor, Queries]:
+    if slot != "qualifier" or width <= _MOST_ASKED:
+        return every_query(facts, rows, slot, width)
+    position = torch.rand(len(rows), width, device=rows.device).topk(_MOST_ASKED).indices
+    rows = rows.repeat_interleave(_MOST_ASKED)
+    return rows, open_slot(facts, rows, slot, width, position.flatten())
