@@ -14,10 +14,6 @@ Statement = Sequence[str]
 MAX_QUALIFIERS = 256
 
 
-def entity_places(statement: Statement) -> list[int]:
-    return [0, *range(2, len(statement), 2)]
-
-
 class Reader(ABC):
     """Turns a file into statements. Bad input raises `KgzooError` with the file, line and cause."""
 

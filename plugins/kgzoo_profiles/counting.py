@@ -4,13 +4,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from kgzoo import Blueprint, Facts, Scorer, Table, expand_ranges
 from kgzoo_profiles.profiles import Profiles, both_ways
 
 _SMOOTHING = 0.1
 _FLOOR = 1e-6
-_ROWS_AT_ONCE = 4096
+_NUMBERS_AT_ONCE = 2**20
 
 
 class Counts(Table):
@@ -22,12 +23,22 @@ class Counts(Table):
         self.profiles = profiles
 
     def forward(self, ids: Tensor) -> Tensor:
+        rows, slots, counts = self._entries(ids)
+        dense = self.weight.new_zeros(ids.numel(), self.weight.shape[1])
+        return dense.index_put_((rows, slots), counts).view(*ids.shape, -1)
+
+    def times(self, ids: Tensor, matrix: Tensor) -> Tensor:
+        """`self(ids) @ matrix`, at the cost of the counts that are not zero."""
+        rows, slots, counts = self._entries(ids)
+        starts = torch.searchsorted(rows, torch.arange(ids.numel(), device=ids.device))
+        sums = embedding_bag(slots, matrix, starts, mode="sum", per_sample_weights=counts)
+        return sums.view(*ids.shape, -1)
+
+    def _entries(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         profiles, flat = self.profiles, ids.flatten()
         starts = profiles.offsets[flat]
         rows, entries = expand_ranges(starts, profiles.offsets[flat + 1] - starts)
-        counts = self.weight.new_zeros(len(flat), self.weight.shape[1])
-        counts[rows, profiles.slots[entries]] = profiles.counts[entries].to(counts.dtype)
-        return counts.view(*ids.shape, -1)
+        return rows, profiles.slots[entries], profiles.counts[entries].to(self.weight.dtype)
 
 
 class Counting(Scorer):
@@ -40,6 +51,7 @@ class Counting(Scorer):
     reads_qualifiers = False
     is_bilinear = True
     traceable = False
+    entities: Counts
     spread: Tensor
     totals: Tensor
 
@@ -50,13 +62,14 @@ class Counting(Scorer):
         profiles = Profiles.of(both_ways(triples, relations), entities, relations)
         self.entities = Counts(profiles, slots).to(triples.device)
         together = torch.zeros(slots, slots, device=triples.device)
-        for ids in torch.arange(entities, device=triples.device).split(_ROWS_AT_ONCE):
-            filled = self.entities(ids).sign_()
-            together.addmm_(filled.T, filled)
-        spread = _SMOOTHING * together / together.sum(1, keepdim=True).clamp(min=1)
+        step = max(1, _NUMBERS_AT_ONCE // slots)
+        for ids, own in zip(profiles.entities.split(step), profiles.slots.split(step), strict=True):
+            together.index_add_(0, own, self.entities(ids).sign_())
+        # It is symmetric, so row s now has what each slot passes on to s.
+        spread = together.mul_(_SMOOTHING / together.sum(0).clamp(min=1))
         spread.diagonal().add_(1)
         totals = triples[:, 1].bincount(minlength=relations).clamp(min=1).log().repeat(2)
-        self.register_buffer("spread", spread.T.contiguous(), persistent=False)
+        self.register_buffer("spread", spread, persistent=False)
         self.register_buffer("totals", totals, persistent=False)
 
     def score(self, facts: Facts) -> Tensor:
@@ -66,7 +79,7 @@ class Counting(Scorer):
 
     def _log_count(self, ids: Tensor, slots: Tensor) -> Tensor:
         distinct, columns = slots.unique(return_inverse=True)
-        logs = (self.entities(ids) @ self.spread[distinct].T).add_(_FLOOR).log_()
+        logs = self.entities.times(ids, self.spread[distinct].T.contiguous()).add_(_FLOOR).log_()
         if len(ids) == 1 and slots.shape[1] == 1:
             return logs[0].T.contiguous()[columns[:, 0]]
         rows, width = torch.broadcast_shapes(ids.shape, slots.shape)
