@@ -1,6 +1,9 @@
 """Ranking heads and tails with each scorer, against PyKEEN's model of the same size."""
 
+import torch
+
 import kgzoo
+from kgzoo.model.matmul import add_products
 from measure import arguments, timed
 from peers import PYKEEN_MODELS, Pykeen
 
@@ -8,6 +11,18 @@ SAMPLE = 128
 PYKEEN_BATCHES = 4, 32, 128
 DIMS = {"distmult": 200, "complex": 200}
 JOBS = [(scorer, {}) for scorer in (*PYKEEN_MODELS, "murp", "roth")] + [("transe", {"norm": 1})]
+
+
+def bare_seconds(data, dim, device):
+    """A vector for each query times all entities' vectors, in the best size of block."""
+    queries = torch.randn(2 * len(data.splits["test"]), dim, device=device)
+    entities = torch.randn(data.vocabulary.sizes.entities, dim, device=device)
+
+    def multiply(rows):
+        for block in queries.split(rows):
+            add_products(None, block, entities)
+
+    return min(timed(lambda x=rows: multiply(x))[1] for rows in (128, 256, 512, 2048))
 
 
 def main():
@@ -22,6 +37,8 @@ def main():
         run = kgzoo.untrained(data, scorer=scorer, dim=dim, device=given.device, **options)
         ours = min(timed(lambda x=run: x.evaluate(slots="head,tail"))[1] for _ in range(2))
         line = f"{scorer:9} {dim} {options or ''!s:11} {ours:6.2f} s"
+        if run.model.scorer.is_bilinear:
+            line += f"   {ours / bare_seconds(data, dim, given.device):.1f}× the bare product"
         if scorer in PYKEEN_MODELS:
             norm = {"scoring_fct_norm": options["norm"]} if options else {}
             peer = Pykeen(data, scorer, dim, given.device, **norm)

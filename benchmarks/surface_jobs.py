@@ -16,9 +16,9 @@ GRAPHS = {
     "tenfold": _USUAL | {"entities": 300_000, "facts": 300_000},
 }
 # One epoch's own work, with no validation around it.
-EPOCH = {"dim": DIM, "epochs": 1, "batch_size": BATCH, "valid_size": 0, "warm_start": 0}
+EPOCH = {"dim": DIM, "epochs": 1, "valid_size": 0, "warm_start": 0}
 # What PyKEEN and TorchKGE can do too: the same negatives, for heads and tails only.
-PER_FACT = {"sampler": "uniform", "negatives": NEGATIVES, "relation_weight": 0}
+PER_FACT = {"sampler": "uniform", "negatives": NEGATIVES, "relation_weight": 0, "batch_size": BATCH}
 _FILES = {
     "statements": (".tsv", ".csv"),
     "tuples": (".txt",),
@@ -88,6 +88,7 @@ def _trainings():
         yield f"sampler {name}", usual | {"sampler": name, "negatives": negatives}
     for kind in "loss", "penalty", "optimizer":
         for name in _names(kind):
-            yield f"{kind} {name}", usual | {kind: name}
+            scorer = "rescal" if name == "squared" else "distmult"
+            yield f"{kind} {name}", usual | {kind: name, "scorer": scorer}
     for name in _names("regularizer"):
         yield f"regularizer {name}", usual | {"regularizer": name}

@@ -58,6 +58,19 @@ def test_padded_vectors_add_up_to_their_concatenation(x, y):
     assert_close(inner_products((joined, joined))[0], expected.square().sum(-1))
 
 
+@given(expressions, expressions, expressions)
+def test_padded_vectors_multiply_with_whole_ones_and_with_other_paddings(x, y, z):
+    tensors = leaves()
+    lazy, wide = [Vector(each) for each in tensors], [each.repeat(1, 1, 2) for each in tensors]
+    padded = build(x, lazy).pad(1, 0).pad(0, 3) - build(y, lazy).pad(4, 0)
+    whole, pad = build(z, list(map(Vector, wide))), torch.nn.functional.pad
+    expected = pad(build(x, tensors), (1, 3)) - pad(build(y, tensors), (4, 0))
+    assert_close((whole * padded).dense(), build(z, wide) * expected)
+    actual = inner_products((padded * whole, padded), (padded, whole))
+    products = (expected * build(z, wide)) * expected, expected * build(z, wide)
+    assert_close(actual, [each.sum(-1) for each in products])
+
+
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("start_shape", [None, (1, 700), (300, 1), (300, 700)])
 def test_large_products_by_onednn_are_in_full_float32(start_shape, monkeypatch):

@@ -13,6 +13,7 @@ from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from kgzoo.model.matmul import add_products
 
@@ -25,6 +26,7 @@ _LEAST_SQUARE = 1e-12
 class _Term(NamedTuple):
     factors: tuple[Tensor, ...]  # each [B or 1, C, d]
     coefficient: Tensor | None  # [B or 1, 1, d or 1]; None is 1
+    margins: tuple[int, int] = (0, 0)  # zeros around the product, if it has factors
 
 
 class Vector:
@@ -42,7 +44,7 @@ class Vector:
         return Vector(self._terms + other._terms)
 
     def __sub__(self, other: "Vector") -> "Vector":
-        return self + Vector([_Term(term.factors, -_explicit(term)) for term in other._terms])
+        return self + Vector([x._replace(coefficient=-_explicit(x)) for x in other._terms])
 
     def __mul__(self, other: "Vector") -> "Vector":
         return Vector([_product(a, b) for a in self._terms for b in other._terms])
@@ -50,11 +52,9 @@ class Vector:
     def pad(self, before: int, after: int) -> "Vector":
         """With zeros around each vector: the sum of padded vectors is their concatenation."""
         terms = []
-        for factors, coefficient in self._terms:
-            if coefficient is not None and (not factors or coefficient.shape[2] > 1):
-                coefficient = torch.nn.functional.pad(coefficient, (before, after))
-            padded = [torch.nn.functional.pad(factor, (before, after)) for factor in factors]
-            terms.append(_Term(tuple(padded), coefficient))
+        for term in self._terms:
+            padded = term._replace(margins=(term.margins[0] + before, term.margins[1] + after))
+            terms.append(padded if term.factors else _without_margins(padded))
         return Vector(terms)
 
     def norm(self, order: int = 2) -> Tensor:
@@ -75,7 +75,8 @@ class Vector:
 
     def dense(self) -> Tensor:
         """The tensor itself, for arithmetic that inner products cannot express."""
-        return _fold(operator.add, [_fold(operator.mul, [*f, c]) for f, c in self._terms])
+        terms = map(_without_margins, self._terms)
+        return _fold(operator.add, [_fold(operator.mul, [*f, c]) for f, c, _ in terms])
 
 
 def turn(numbers: Tensor, real: Tensor, imaginary: Tensor) -> Vector:
@@ -148,7 +149,8 @@ def _like_terms(terms: Sequence[_Term]) -> list[list[int]]:
     groups: list[list[int]] = []
     for index, term in enumerate(terms):
         for group in groups:
-            if _same_factors(term.factors, terms[group[0]].factors):
+            other = terms[group[0]]
+            if term.margins == other.margins and _same_factors(term.factors, other.factors):
                 group.append(index)
                 break
         else:
@@ -166,15 +168,37 @@ def _same_factors(first: Sequence[Tensor], second: Sequence[Tensor]) -> bool:
 def _sum(like: Sequence[_Term]) -> _Term:
     if len(like) == 1:
         return like[0]
-    return _Term(like[0].factors, _fold(operator.add, map(_explicit, like)))
+    return like[0]._replace(coefficient=_fold(operator.add, map(_explicit, like)))
 
 
 def _product(first: _Term, second: _Term) -> _Term:
+    if first.margins != second.margins:
+        if first.factors and second.factors:
+            first, second = _without_margins(first), _without_margins(second)
+        else:
+            margins = max(first.margins, second.margins)
+            first, second = (x if x.factors else _cut_to(x, margins) for x in (first, second))
     coefficients = first.coefficient, second.coefficient
     is_one = first.coefficient is None and second.coefficient is None
-    return _Term(
-        first.factors + second.factors, None if is_one else _fold(operator.mul, coefficients)
-    )
+    coefficient = None if is_one else _fold(operator.mul, coefficients)
+    return _Term(first.factors + second.factors, coefficient, first.margins)
+
+
+def _cut_to(term: _Term, margins: tuple[int, int]) -> _Term:
+    """A term without factors, less the numbers that would meet another's zeros."""
+    numbers = _explicit(term)
+    if numbers.shape[2] > 1:
+        numbers = numbers[..., margins[0] : numbers.shape[2] - margins[1]]
+    return _Term((), numbers, margins)
+
+
+def _without_margins(term: _Term) -> _Term:
+    factors, coefficient, margins = term
+    if not any(margins):
+        return term
+    if coefficient is not None and (not factors or coefficient.shape[2] > 1):
+        coefficient = pad(coefficient, margins)
+    return _Term(tuple(pad(factor, margins) for factor in factors), coefficient)
 
 
 def _explicit(term: _Term) -> Tensor:
