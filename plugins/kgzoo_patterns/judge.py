@@ -69,5 +69,5 @@ class _AdamW:
         self._steps = weight.new_zeros((), dtype=torch.float32)
 
     def step(self, gradient: Tensor, rate: float) -> None:
-        state = *self._moments, [], [self._steps]
+        state: Any = *self._moments, [], [self._steps]
         adamw([self._weight], [gradient], *state, lr=rate, weight_decay=self._decay, **_ADAM)
