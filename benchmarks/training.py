@@ -1,6 +1,5 @@
-"""Times both recipes beside an epoch of the transcription, and scores the default on test."""
+"""Times both recipes beside an epoch of the transcription."""
 
-import json
 import statistics
 
 import kgzoo
@@ -11,8 +10,8 @@ PAPER_EPOCHS = 800
 
 given = arguments(
     __doc__,
-    ("data", {"help": "the folder of JF17K, or of other tuples with a test split"}),
-    ("run", {"help": "a new folder for the default recipe's run"}),
+    ("data", {"help": "jf17k, or a folder of other tuples"}),
+    ("run", {"help": "a new folder for the run of the recipe hyper2"}),
 )
 device = "--device", given.device
 
@@ -38,20 +37,6 @@ job = "--data", given.data, "--format", "tuples", "--scorer", "hyper2", "--aggre
 _, seconds, memory = kgzoo_command("train", *job, "--out", given.run, *device)
 share = PAPER_EPOCHS * baseline_epoch / seconds
 print(
-    f"default, the whole command: {seconds:.0f} s, {memory:.2f} GB, "
+    f"hyper2, the whole command: {seconds:.0f} s, {memory:.2f} GB, "
     f"1/{share:.0f} of {PAPER_EPOCHS} baseline epochs"
 )
-
-for filter, slots in ("fact", ",".join(kgzoo.SLOTS)), ("triple", "head,tail,relation"):
-    output, *_ = kgzoo_command(
-        "evaluate", given.run, "--filter", filter, "--slots", slots, "--json", *device
-    )
-    result = json.loads(output)
-    rows = result["metrics"] | {
-        name: part["head_tail"] for name, part in result["by_arity"].items()
-    }
-    for group, metrics in rows.items():
-        print(
-            f"{filter:7}{group:13}",
-            *(f"{name} {metrics[name]:.4f}" for name in ("mrr", "hits@1", "hits@3", "hits@10")),
-        )
