@@ -150,7 +150,7 @@ def test_other_data_or_settings_are_refused_and_change_nothing(graph, tmp_path, 
     changed = write_splits(tmp_path, changed=random_statements(601, entities=60)) / "changed.txt"
     for data, options, message in [
         (changed, {"resume": True}, "changed.txt has changed since"),
-        (graph, {"resume": True, "learning_rate": 0.3}, "--learning-rate 0.2, not 0.3"),
+        (graph, {"resume": True, "learning_rate": 0.3}, "--learning-rate 0.35, not 0.3"),
         (graph, {"resume": True, "epochs": 1}, "trained for 2 epochs"),
         (graph, {}, "pass --resume, or --overwrite"),
     ]:
@@ -160,7 +160,7 @@ def test_other_data_or_settings_are_refused_and_change_nothing(graph, tmp_path, 
     with pytest.raises(kgzoo.KgzooError, match="no training to resume"):
         kgzoo.train(out=tmp_path / "typo", resume=True)
 
-    (config := tmp_path / "same.toml").write_text("learning-rate = 0.2\nscorer = 'hyper2'")
+    (config := tmp_path / "same.toml").write_text("learning-rate = 0.35\nscorer = 'hyper2'")
     moved = graph.rename(tmp_path / "moved.tsv")
     assert len(kgzoo.train(moved, out=out, resume=True, config=config).history.epochs) == 6
 
@@ -203,6 +203,8 @@ def test_checkpoints_are_spaced_by_their_cost(graph, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "time", type("Clock", (), {"monotonic": clock.__next__}))
     monkeypatch.setattr(checkpoints, "_WORK_PER_SAVE", 2)
     write = checkpoints.Checkpoints._write
-    monkeypatch.setattr(checkpoints.Checkpoints, "_write", lambda *x: saves.append(write(*x)))
+    monkeypatch.setattr(
+        checkpoints.Checkpoints, "_write", lambda *x, **y: saves.append(write(*x, **y))
+    )
     kgzoo.train(graph, out=tmp_path / "run", **JOB | {"epochs": 9, "patience": 0})
     assert 1 < len(saves) < 5

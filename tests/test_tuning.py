@@ -43,7 +43,7 @@ def test_a_grid_gives_the_mean_and_sd_of_separate_trainings(data):
 def test_the_config_trains_the_best_trial_again(data, tmp_path):
     result = kgzoo.tune(data, trials=3, out=tmp_path / "search", **QUICK)
     config = tmp_path / "search" / "best.toml"
-    assert result.trials[0].point["learning_rate"] == 0.2  # the untuned value goes first
+    assert result.trials[0].point["learning_rate"] == 0.35  # the untuned value goes first
     assert tomllib.loads(config.read_text())["learning-rate"] == result.table.learning_rate[0]
     assert valid_mrr(kgzoo.train(data, config=config)) == pytest.approx(result.table["mean"][0])
 
@@ -148,7 +148,7 @@ def test_the_command_prints_the_table(data, tmp_path):
     best = found["trials"][0]
     assert f"{best['mean']:.4f} ± {best['sd']:.4f}" in text.splitlines()[1]
     assert found["best"] == {
-        "recipe": "default",
+        "recipe": "hyper2",
         "aggregator": best["aggregator"],
         "dim": 4,
         "epochs": 1,
