@@ -13,8 +13,14 @@ DEFAULT = {
     "optimizer": "adagrad",
 }
 
-# An entity lies nearest to itself, so unless it is a rival it answers its own questions.
-HYPER2 = {"scorer": "hyper2", "learning_rate": 0.35, "own_ends": True, "ends_share": 0.2}
+HYPER2 = {
+    "scorer": "hyper2",
+    "learning_rate": 0.35,
+    "qualifier_weight": 0.2,
+    # An entity lies nearest to itself, so unless it is a rival it answers its own questions.
+    "own_ends": True,
+    "ends_share": 0.2,
+}
 
 HYPER2_PAPER = {
     "scorer": "hyper2",
