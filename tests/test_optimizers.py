@@ -76,3 +76,15 @@ def test_off_a_manifold_they_match_torch_and_leave_other_rows_alone(name, refere
         theirs.step()
     expected[rows] = touched.detach()
     assert_close(weight, expected)
+
+
+@pytest.mark.parametrize("width, rate", [(10, 0.35), (50, 0.35), (200, 0.175)])
+def test_hyper2s_adagrad_moves_a_wide_row_no_further_than_one_of_50(width, rate):
+    ours, theirs = torch.zeros(3, width), torch.zeros(3, width, requires_grad=True)
+    optimizer = resolve({"scorer": "hyper2"}).create("optimizer", ours, None)
+    reference = torch.optim.Adagrad([theirs], lr=rate)
+    for _ in range(3):
+        theirs.grad = torch.randn(3, width)
+        optimizer.step(torch.arange(3), theirs.grad.clone())
+        reference.step()
+    assert_close(ours, theirs.detach())

@@ -10,6 +10,9 @@ _HELP = "Size of a step."
 @dataclass(frozen=True)
 class AdagradOptions:
     learning_rate: float = option(0.2, _HELP, above=0, search=(0.02, 0.5))
+    full_rate_width: int | None = option(
+        None, "Wider rows than this get a lower rate, so that they move no further.", at_least=1
+    )
 
 
 @dataclass(frozen=True)

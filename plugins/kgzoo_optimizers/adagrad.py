@@ -19,9 +19,16 @@ class Adagrad(Optimizer):
         super().__init__(options, weight, manifold)
         self.squares = torch.zeros_like(weight)
 
+    @property
+    def _rate(self) -> float:
+        """A first step moves each number by the rate, and so a row by that times √width."""
+        width = self.weight.shape[1]
+        share = min(1, (self.options.full_rate_width or width) / width)
+        return float(self.options.learning_rate * share**0.5)
+
     def step(self, rows: Tensor, gradient: Tensor) -> None:
         squares = self.squares.index_select(0, rows).addcmul_(gradient, gradient)
         self.squares.index_copy_(0, rows, squares)
         moved = self.weight.index_select(0, rows)
-        moved.addcdiv_(gradient, squares.sqrt_().add_(_EPSILON), value=-self.options.learning_rate)
+        moved.addcdiv_(gradient, squares.sqrt_().add_(_EPSILON), value=-self._rate)
         self.weight.index_copy_(0, rows, moved)

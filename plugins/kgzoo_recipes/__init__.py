@@ -16,6 +16,8 @@ DEFAULT = {
 HYPER2 = {
     "scorer": "hyper2",
     "learning_rate": 0.35,
+    # Longer steps throw points so near the boundary that they take many epochs to return.
+    "full_rate_width": 50,
     "qualifier_weight": 0.2,
     # An entity lies nearest to itself, so unless it is a rival it answers its own questions.
     "own_ends": True,
