@@ -105,8 +105,8 @@ def print_tables(records):
             ["Run", "`fact`", "Head and tail, `triple`", "Paper"],
             [sweep_row(records, name, paper) for name, paper in rows.items() if name in records],
         )
+        if "learned-curvature" in rows and (record := records.get("learned-curvature")):
+            print(f"\nThe learned curvature is −{record['curvature']:.2f}.")
     if record := records.get("dim-100"):
         seconds = f"{record['fact']['ranking_seconds']:.0f} s", f"{PUBLISHED_SECONDS} s"
         print_table("VIII: every slot of JF17K at d=100", ["kgzoo", "Paper, RTX 3080"], [seconds])
-    if record := records.get("learned-curvature"):
-        print(f"\nThe learned curvature is −{record['curvature']:.2f}.")
