@@ -119,12 +119,13 @@ def test_plausibility_is_the_standard_score_among_rivals(demo_run, tmp_path):
 def test_planted_errors_are_the_least_plausible_facts_of_their_own_graph(tmp_path):
     wrong = [["Student 1", "lives_in", "music"], ["Student 2", "citizen_of", "South Jadeland"]]
     data = write_splits(tmp_path, train=demo_splits()["train"] + wrong)
-    found = []
+    found, splits = [], set()
     for seed in range(5):  # one training may learn an error well
         least = kgzoo.train(data, scorer="hyper2", epochs=10, seed=seed).score(least=25)
-        assert set(least.split) <= {"train", "valid"}
+        splits |= set(least.split)
         assert len(least) == 25 and least.plausibility.is_monotonic_increasing
         found += least.merge(frame(*wrong)).split.tolist()
+    assert splits == {"train", "valid"}
     assert len(found) >= 5  # of 10; by chance, 0.2
 
 

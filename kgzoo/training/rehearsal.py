@@ -96,8 +96,9 @@ def _chunks(
     model: Model, facts: FactTable, title: str, progress: bool
 ) -> Iterator[tuple[Tensor, Queries, CandidateScorer]]:
     """Questions for an entity, with their facts' rows."""
-    total, hidden = int(2 * len(facts) + facts.widths.clamp(max=_MOST_ASKED).sum()), not progress
-    with tqdm(total=total, desc=title, unit="query", leave=False, disable=hidden or None) as bar:
+    total = 2 * len(facts) + int(facts.widths.clamp(max=_MOST_ASKED).sum())
+    hidden = None if progress else True
+    with tqdm(total=total, desc=title, unit="query", leave=False, disable=hidden) as bar:
         for width, same_width in facts.by_width():
             for slot in ("head", "tail", "qualifier")[: 3 if width else 2]:
                 rows, queries = _some_queries(facts, same_width, slot, width)
