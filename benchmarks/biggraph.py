@@ -21,7 +21,10 @@ import kgzoo
 from kgzoo.training.selection import Validator
 from measure import arguments, timed
 
-DIM, NEGATIVES = 200, 100
+DIM = 200
+# Facts in a batch, facts that share their answers as negatives, and uniform negatives beside them:
+# BigGraph's defaults, and a shape that is faster for about as many negatives.
+SHAPES = (1000, 50, 50), (5760, 96, 8)
 # BigGraph has levelled off once it is this near its best.
 LEVEL = 0.99
 
@@ -36,7 +39,7 @@ def unpack_optional(annotation):
 schema.unpack_optional = unpack_optional
 
 
-def biggraph_config(data, folder, epochs):
+def biggraph_config(data, folder, epochs, batch, group, drawn):
     sizes, (head, relation, tail) = data.vocabulary.sizes, data.splits["train"].triples.T
     FileEntityStorage(folder).save_count("all", 0, sizes.entities)
     FileRelationTypeStorage(folder).save_count(sizes.relations)
@@ -58,8 +61,9 @@ def biggraph_config(data, folder, epochs):
             "comparator": "dot",
             "loss_fn": "softmax",
             "lr": 0.1,
-            "num_batch_negs": NEGATIVES // 2,
-            "num_uniform_negs": NEGATIVES // 2,
+            "batch_size": batch,
+            "num_batch_negs": group,
+            "num_uniform_negs": drawn,
             "num_epochs": epochs,
             "eval_fraction": 0,
             "hogwild_delay": 0,
@@ -68,12 +72,12 @@ def biggraph_config(data, folder, epochs):
     )
 
 
-def biggraph_epochs(data, epochs):
+def biggraph_epochs(data, epochs, *shape):
     """Seconds and MRR. Its weights are ranked by kgzoo, on the facts that kgzoo validates on."""
     run = kgzoo.untrained(data, scorer="complex", dim=DIM, device="cpu")
     validator, threads = Validator(data, run.settings.train), torch.get_num_threads()
     with tempfile.TemporaryDirectory() as folder:
-        config = biggraph_config(data, folder, epochs)
+        config = biggraph_config(data, folder, epochs, *shape)
         steps = train_and_report_stats(config, model := make_model(config))
         for _ in range(epochs):
             _, seconds = timed(lambda: next(steps))
@@ -87,9 +91,11 @@ def biggraph_epochs(data, epochs):
     torch.set_num_threads(threads)
 
 
-def kgzoo_epochs(data, epochs, **options):
-    common = {"scorer": "complex", "dim": DIM, "relation_weight": 0, "device": "cpu"}
-    run = kgzoo.train(data, epochs=epochs, validate_every=1, patience=0, **common, **options)
+def kgzoo_epochs(data, epochs, batch, group, drawn):
+    options = {"scorer": "complex", "dim": DIM, "relation_weight": 0, "device": "cpu"}
+    # A reciprocal takes a place of its own in a batch.
+    options |= {"batch_size": 2 * batch, "group_size": group, "negatives": drawn}
+    run = kgzoo.train(data, epochs=epochs, validate_every=1, patience=0, **options)
     return [(epoch["seconds"], epoch["valid_mrr"]) for epoch in run.history.epochs]
 
 
@@ -106,14 +112,12 @@ if __name__ == "__main__":
     given = arguments(
         __doc__,
         ("data", {"help": "a dataset of triples, with validation facts"}),
-        ("--epochs", {"type": int, "default": 20, "help": "BigGraph's; kgzoo trains a quarter"}),
+        ("--epochs", {"type": int, "default": 20}),
     )
     data = kgzoo.load_data(given.data)
-    theirs = list(biggraph_epochs(data, given.epochs))
-    target = len(data.splits["train"]), LEVEL * max(mrr for _, mrr in theirs)
-    report("BigGraph", theirs, *target)
-    # kgzoo's whole batch shares its answers, so only a small one has as few negatives.
-    for batch, drawn in (NEGATIVES // 2, NEGATIVES // 2), (1024, NEGATIVES):
-        epochs = max(1, given.epochs // 4) if batch > NEGATIVES else 1
-        ours = kgzoo_epochs(data, epochs, batch_size=batch, negatives=drawn)
-        report(f"kgzoo, batches of {batch} and {drawn} uniform negatives", ours, *target)
+    for shape in SHAPES:
+        print("Batches of {}, in groups of {} with {} uniform negatives".format(*shape))
+        theirs = list(biggraph_epochs(data, given.epochs, *shape))
+        target = len(data.splits["train"]), LEVEL * max(mrr for _, mrr in theirs)
+        report("  BigGraph", theirs, *target)
+        report("  kgzoo", kgzoo_epochs(data, given.epochs, *shape), *target)

@@ -9,7 +9,7 @@ given = arguments(
     __doc__,
     ("--tuples", {"default": "jf17k", "help": "a dataset with qualifiers"}),
     ("--triples", {"default": "fb15k237"}),
-    ("--batch-size", {"type": int, "default": 16_384, "help": "for ComplEx"}),
+    ("--batch-size", {"type": int, "default": 64_000, "help": "for ComplEx"}),
 )
 
 
@@ -38,6 +38,6 @@ for mode in "never", "always":
     seconds = later_epoch(tuples, recipe="hyper2-paper", compile=mode)
     print(f"hyper2-paper, --compile {mode}: {seconds:.2f} s an epoch")
 
-options = {"scorer": "complex", "relation_weight": 0, "negatives": 100}
+options = {"scorer": "complex", "relation_weight": 0, "group_size": 50, "negatives": 50}
 seconds = later_epoch(triples, batch_size=given.batch_size, **options)
-print(f"ComplEx, 200 reals: {len(triples.splits['train']) / seconds:,.0f} facts/s")
+print(f"ComplEx, 200 reals, 100 negatives: {len(triples.splits['train']) / seconds:,.0f} facts/s")

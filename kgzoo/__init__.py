@@ -35,11 +35,13 @@ if TYPE_CHECKING:
     from kgzoo.data.vocabulary import Sizes
     from kgzoo.model.distinct import distinct_ids
     from kgzoo.model.facts import Facts, Qualifiers
+    from kgzoo.model.groups import in_groups
     from kgzoo.model.interfaces import Aggregator, Blueprint, GraphScorer, Scorer
     from kgzoo.model.queries import Queries
     from kgzoo.model.reranking import Reason, Reranker
     from kgzoo.model.table import ComplexTable, ComputedTable, Table
-    from kgzoo.model.vector import Vector, inner_products, turn
+    from kgzoo.model.turning import turn
+    from kgzoo.model.vector import Vector, inner_products
     from kgzoo.ranking.evaluation import Evaluation
     from kgzoo.runs.run import Run, load
     from kgzoo.runs.train import train, untrained
@@ -70,11 +72,13 @@ _NEEDS_TORCH = {
     "data.vocabulary": ("Sizes",),
     "model.distinct": ("distinct_ids",),
     "model.facts": ("Facts", "Qualifiers"),
+    "model.groups": ("in_groups",),
     "model.interfaces": ("Aggregator", "Blueprint", "GraphScorer", "Scorer"),
     "model.queries": ("Queries",),
     "model.reranking": ("Reason", "Reranker"),
     "model.table": ("ComplexTable", "ComputedTable", "Table"),
-    "model.vector": ("Vector", "inner_products", "turn"),
+    "model.turning": ("turn",),
+    "model.vector": ("Vector", "inner_products"),
     "ranking.evaluation": ("Evaluation",),
     "runs.run": ("Run", "load"),
     "runs.train": ("train", "untrained"),
@@ -148,6 +152,7 @@ __all__ = [
     "extension",
     "free_name",
     "hookimpl",
+    "in_groups",
     "inner_products",
     "line_error",
     "load",

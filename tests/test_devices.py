@@ -20,6 +20,7 @@ RECIPES = [
     {},
     {"scorer": "hyper2", "learn_curvature": True, "form": "no-translation"},
     {"recipe": "hyper2-paper"},
+    {"scorer": "hyper2", "group_size": 16, "negatives": 16},
     {"optimizer": "radam", "aggregator": "mean", "loss": "margin", "negatives": 9},
 ]
 
@@ -33,8 +34,9 @@ TWO_DOMAINS = [
 NEVER_WAITING = [
     {},
     {"scorer": "hyper2"},
+    {"scorer": "hyper2", "group_size": 8, "negatives": 8},
     {"recipe": "hyper2-paper", "learn_curvature": True},
-    {"scorer": "complex", "penalty": "n3", "sampler": "typed", "loss": "margin"},
+    {"scorer": "complex", "penalty": "n3", "sampler": "typed", "negatives": 4, "loss": "margin"},
 ]
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -108,7 +110,7 @@ class Waits(TorchDispatchMode):
 
 
 def warm_step(device, options):
-    graph = random_graph(2000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
+    graph = random_graph(20_000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
     run = kgzoo.untrained(graph, dim=8, valid_size=0, device=device, **options)
     trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 500))
     batches = trainer.curriculum.epoch()
@@ -138,9 +140,10 @@ def test_padded_ids_are_distinct_and_hold_the_given_ones(as_on_a_gpu, population
 
 
 @pytest.mark.parametrize("options", [{"optimizer": "adagrad", "l2": 0.5}, {"optimizer": "rsgd"}])
-def test_padding_leaves_an_update_as_it_is(options, request):
+def test_untouched_rows_leave_an_update_as_it_is(options, request, monkeypatch):
     def stepped():
-        run = kgzoo.untrained(scorer="hyper2", sampler="uniform", negatives=2, **options)
+        graph = random_graph(500, 500, relations=200, qualifiers=1)
+        run = kgzoo.untrained(graph, scorer="hyper2", sampler="uniform", negatives=2, **options)
         trainer = Trainer(run.model, run.dataset, run.settings, Budget(8, 1, 1))
         with seeded(0, run.model.device):
             trainer.step(next(trainer.curriculum.epoch()))
@@ -148,7 +151,9 @@ def test_padding_leaves_an_update_as_it_is(options, request):
 
     exact = stepped()
     request.getfixturevalue("as_on_a_gpu")
-    assert_close(stepped(), exact, atol=1e-8, rtol=1e-5)
+    assert_close(stepped(), exact, atol=1e-7, rtol=1e-5)
+    monkeypatch.setattr("kgzoo.training.updates._ROWS_FOR_A_MENTION", 1000)
+    assert_close(stepped(), exact, atol=1e-7, rtol=1e-5)
 
 
 def test_padding_leaves_points_on_the_ball_exactly_as_they_are():

@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
-from kgzoo import Facts, Queries
+from kgzoo import Candidates, Facts, Queries
 from kgzoo.registry.settings import resolve
 
 
@@ -43,6 +43,36 @@ def test_uniform_negatives_are_uniform():
         atol=0.01,
         rtol=0,
     )
+
+
+def test_weighted_rivals_of_groups_estimate_the_sum_over_all_rivals():
+    frequency = functional.normalize(1 / torch.arange(1.0, 301), p=1, dim=0)
+    values, answers = frequency.sqrt(), frequency.multinomial(32 * 600, replacement=True)
+    drawn = sample("shared", answers, frequency, negatives=24, group_size=32)
+    assert drawn.ids.shape == (600, 56)
+    estimate = drawn.rival_sum(values[drawn.ids].repeat_interleave(32, 0))
+    assert (estimate / (values.sum() - values[answers])).mean() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["softmax", "margin", "self-adversarial"])
+def test_a_group_loses_as_it_would_alone_without_its_repeats(name):
+    frequency, options = (
+        torch.rand(30).softmax(0),
+        {"label_smoothing": 0.3} if name == "softmax" else {},
+    )
+    drawn = sample("shared", torch.randint(30, (23,)), frequency, negatives=9, group_size=8)
+    scores = torch.randn(23, 30, requires_grad=True)
+    ids = drawn.ids.repeat_interleave(8, 0)[:23]
+    together = loss(name, scores.gather(1, ids), drawn, **options)
+    alone = []
+    for row, kept in enumerate(drawn.weight > 0):
+        answer = kept[: drawn.answer[row, 0]].sum().view(1, 1)
+        own = Candidates(ids[row, kept][None], answer, drawn.weight[row, kept])
+        assert own.ids[0].equal(ids[row].unique())
+        alone.append(loss(name, scores[row, own.ids], own, **options))
+    assert not drawn.weight.all()
+    assert_close(together, torch.cat(alone))
+    assert_close(*(torch.autograd.grad(x.sum(), scores) for x in (together, torch.cat(alone))))
 
 
 @pytest.mark.parametrize("name", ["uniform", "shared"])

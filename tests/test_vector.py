@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from kgzoo import Vector, inner_products
+from kgzoo import Vector, inner_products, turn
 from kgzoo.model import matmul
 
 SHAPES = [(3, 1, 4), (3, 1, 4), (1, 5, 4), (1, 5, 4), (3, 5, 4), (1, 1, 4)]
@@ -46,6 +46,31 @@ def test_inner_products_and_their_gradients(pairs):
         for results in (actual, expected)
     ]
     assert_close(*gradients)
+
+
+@given(expressions, expressions)
+def test_a_leading_axis_of_groups_broadcasts(x, y):
+    tensors = [torch.stack([each, each.cos()]) for each in leaves()]
+    lazy = [Vector(each) for each in tensors]
+    (actual,) = inner_products((build(x, lazy), build(y, lazy)))
+    expected = (build(x, tensors) * build(y, tensors)).sum(-1)
+    assert_close(actual, expected)
+    slopes = (
+        torch.autograd.grad(z.sin().sum(), tensors, materialize_grads=True)
+        for z in (actual, expected)
+    )
+    assert_close(*slopes)
+
+
+@pytest.mark.parametrize("by", range(len(SHAPES)))
+@pytest.mark.parametrize("numbers", [0, 2])
+def test_turning_is_the_complex_product_to_the_second_derivative(numbers, by):
+    pair = leaves()[numbers], leaves()[by]
+    product = torch.mul(*(torch.complex(*each.chunk(2, -1)) for each in pair))
+    for given_by in pair[1:], pair[1].chunk(2, -1):
+        assert_close(turn(pair[0], *given_by).dense(), torch.cat([product.real, product.imag], -1))
+    assert torch.autograd.gradcheck(lambda *x: turn(*x).dense(), pair, fast_mode=True)
+    assert torch.autograd.gradgradcheck(lambda *x: turn(*x).dense(), pair, fast_mode=True)
 
 
 @given(expressions, expressions)

@@ -19,6 +19,8 @@ class Aggregator(nn.Module, ABC):
     """Folds a fact's qualifiers into its head and tail."""
 
     component_kind: ClassVar[str] = "aggregator"
+    takes_groups: ClassVar[bool] = False
+    """As a scorer's."""
 
     def __init__(self, options: Any, dim: int) -> None:
         super().__init__()
@@ -80,6 +82,8 @@ class Scorer(nn.Module, ABC):
     """True if heads or tails are scored by about one matrix product; they get larger tiles."""
     traceable: ClassVar[bool] = True
     """False if shapes inside `score` depend on the ids' values, so that it cannot be compiled."""
+    takes_groups: ClassVar[bool] = False
+    """True if `score` counts axes from the end, so that ids may have a leading axis of groups."""
 
     @abstractmethod
     def score(self, facts: Facts) -> Tensor:

@@ -18,13 +18,30 @@ _HAS_ONEDNN = (
 
 
 def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
-    """`start + left @ right.T`, as a new tensor. `start` has no more rows than `left`."""
+    """`start + left @ right.mT`, as a new tensor. `start` has no more rows than `left`."""
+    if right.dim() > 2:
+        products: Tensor = _Batched.apply(left, right)
+        return products if start is None else products + start
     fewest = _FEWEST_IN_TRAINING if left.requires_grad else _FEWEST_TERMS
     is_large = len(left) * right.numel() >= fewest
     if _HAS_ONEDNN and is_large and left.is_cpu and left.dtype == torch.float32:
-        products: Tensor = _ByOneDnn.apply(left, right)
+        products = _ByOneDnn.apply(left, right)
         return products if start is None else products.add_(start)
     return left @ right.T if start is None else torch.addmm(start, left, right.T)
+
+
+class _Batched(torch.autograd.Function):
+    """Autograd's own gradient for `right` is transposed in memory, and slow to copy."""
+
+    @staticmethod
+    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
+        ctx.save_for_backward(left, right)
+        return left @ right.mT
+
+    @staticmethod
+    def backward(ctx: Any, by_output: Tensor) -> tuple[Tensor, Tensor]:
+        left, right = ctx.saved_tensors
+        return by_output @ right, by_output.mT @ left
 
 
 class _ByOneDnn(torch.autograd.Function):

@@ -12,6 +12,7 @@ from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
 from kgzoo.errors import KgzooError
 from kgzoo.model.facts import Facts
+from kgzoo.model.groups import score_groups
 from kgzoo.model.interfaces import Blueprint, GraphScorer, Scorer
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.reranking import Reranker, Reranking
@@ -119,6 +120,9 @@ class Model:
 
     def score(self, queries: Queries, candidates: Tensor) -> Tensor:
         """`[B, C]`: each query with each candidate in its open slot."""
+        if 1 < len(candidates) < len(queries):
+            at_once = self.scorer.takes_groups and self.blueprint.aggregator.takes_groups
+            return score_groups(self.scorer.score, queries, candidates, at_once)
         scores = self.scorer.score(queries.fill(candidates))
         shape = (len(queries), candidates.shape[1])
         return scores if scores.shape == shape else scores.expand(shape)

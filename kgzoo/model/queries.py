@@ -22,7 +22,7 @@ class Queries:
     def __len__(self) -> int:
         return len(self.facts.head)
 
-    def __getitem__(self, rows: slice | Tensor) -> "Queries":
+    def __getitem__(self, rows: int | slice | Tensor) -> "Queries":
         return Queries(self.slot, self.facts.map(lambda ids: ids[rows]), self.pool)
 
     @property
@@ -57,7 +57,7 @@ def open_slot(
 
     For the qualifier slot, `position` says which of each fact's qualifiers is asked for.
     """
-    head, relation, tail = table.triples[rows].T.contiguous()[..., None]
+    head, relation, tail = (ids.index_select(0, rows)[:, None] for ids in table.triples.T)
     if not width:
         return Queries(slot, Facts(head, relation, tail))
     pairs = table.padded_qualifiers(rows, width)

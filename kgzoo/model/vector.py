@@ -3,7 +3,8 @@
 With `t` for all candidates and `m` for each fact, `t + m` would be B × C vectors, though
 `‖t + m‖²` needs only one matrix product. A `Vector` therefore keeps sums and elementwise products
 as a polynomial in the tensors that have a candidate axis, and `inner_products` contracts each
-monomial once. One formula is then fast whichever slot is open.
+monomial once. One formula is then fast whichever slot is open. Any tensor may have a leading axis
+of groups.
 """
 
 import operator
@@ -36,7 +37,7 @@ class Vector:
         if isinstance(value, Vector):
             self._terms: list[_Term] = value._terms
         elif isinstance(value, Tensor):
-            self._terms = [_Term((value,), None) if value.shape[1] > 1 else _Term((), value)]
+            self._terms = [_Term((value,), None) if value.shape[-2] > 1 else _Term((), value)]
         else:
             self._terms = [_sum([value[i] for i in like]) for like in _like_terms(value)]
 
@@ -69,22 +70,14 @@ class Vector:
             fixed, shared = (
                 Vector([x]).dense() for x in sorted(self._terms, key=lambda x: len(x.factors))
             )
-            if len(shared) == 1:
-                return torch.cdist(fixed[:, 0], -shared[0], p=1)
+            if shared.shape[-3] == 1:
+                return torch.cdist(fixed.squeeze(-2), -shared.squeeze(-3), p=1)
         return self.dense().abs().sum(-1)
 
     def dense(self) -> Tensor:
         """The tensor itself, for arithmetic that inner products cannot express."""
         terms = map(_without_margins, self._terms)
         return _fold(operator.add, [_fold(operator.mul, [*f, c]) for f, c, _ in terms])
-
-
-def turn(numbers: Tensor, real: Tensor, imaginary: Tensor) -> Vector:
-    """The product of complex vectors. `numbers` has its real parts first, as the result does."""
-    own_real, own_imaginary = numbers.chunk(2, -1)
-    quarter_turned = torch.cat([-own_imaginary, own_real], -1)
-    by_real, by_imaginary = (Vector(torch.cat([part, part], -1)) for part in (real, imaginary))
-    return Vector(numbers) * by_real + Vector(quarter_turned) * by_imaginary
 
 
 def inner_products(*pairs: tuple[Tensor | Vector, Tensor | Vector]) -> list[Tensor]:
@@ -114,17 +107,17 @@ def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Te
     parts: Sequence[Tensor]
     if wide is None:
         parts = [_explicit(term).sum(-1) for term in like]
-    elif wide.shape[0] == 1 or all(term.coefficient is None for term in like):
+    elif wide.shape[-3] == 1 or all(term.coefficient is None for term in like):
         return [
             _add_product(start, term.coefficient, wide)
             for term, start in zip(like, starts, strict=True)
         ]
-    elif wide.shape[1] * len(like) <= _NARROWEST_PRODUCT:
+    elif wide.shape[-2] * len(like) <= _NARROWEST_PRODUCT:
         parts = [(wide * _explicit(term)).sum(-1) for term in like]
     else:
         # Candidates that differ by fact are the bulk of the memory: read them once.
-        narrow = torch.broadcast_tensors(wide[:, :1].detach(), *map(_explicit, like))[1:]
-        parts = torch.bmm(torch.cat(narrow, 1), wide.mT).unbind(1)
+        narrow = torch.broadcast_tensors(wide[..., :1, :].detach(), *map(_explicit, like))[1:]
+        parts = add_products(None, torch.cat(narrow, -2), wide).unbind(-2)
     return [_fold(operator.add, pair) for pair in zip(starts, parts, strict=True)]
 
 
@@ -135,11 +128,11 @@ def _is_plain_square(like: Sequence[_Term]) -> bool:
 
 
 def _add_product(start: Tensor | None, coefficient: Tensor | None, wide: Tensor) -> Tensor:
-    if coefficient is None or coefficient.shape[2] == 1:
-        scale = None if coefficient is None else coefficient.squeeze(2)
+    if coefficient is None or coefficient.shape[-1] == 1:
+        scale = None if coefficient is None else coefficient.squeeze(-1)
         return _fold(operator.add, [start, _fold(operator.mul, [wide.sum(-1), scale])])
-    left, right = coefficient.squeeze(1), wide.squeeze(0)
-    if start is not None and len(start) > len(left):
+    left, right = coefficient.squeeze(-2), wide.squeeze(-3)
+    if start is not None and start.shape[-2] > left.shape[-2]:
         return start + add_products(None, left, right)
     return add_products(start, left, right)
 
@@ -187,8 +180,8 @@ def _product(first: _Term, second: _Term) -> _Term:
 def _cut_to(term: _Term, margins: tuple[int, int]) -> _Term:
     """A term without factors, less the numbers that would meet another's zeros."""
     numbers = _explicit(term)
-    if numbers.shape[2] > 1:
-        numbers = numbers[..., margins[0] : numbers.shape[2] - margins[1]]
+    if numbers.shape[-1] > 1:
+        numbers = numbers[..., margins[0] : numbers.shape[-1] - margins[1]]
     return _Term((), numbers, margins)
 
 
@@ -196,7 +189,7 @@ def _without_margins(term: _Term) -> _Term:
     factors, coefficient, margins = term
     if not any(margins):
         return term
-    if coefficient is not None and (not factors or coefficient.shape[2] > 1):
+    if coefficient is not None and (not factors or coefficient.shape[-1] > 1):
         coefficient = pad(coefficient, margins)
     return _Term(tuple(pad(factor, margins) for factor in factors), coefficient)
 

@@ -137,7 +137,7 @@ def _throughput(bench: Bench) -> dict[str, float]:
 
 
 _OF_SCORERS = (
-    *(scorers.shapes, scorers.broadcasting, scorers.independence),
+    *(scorers.shapes, scorers.broadcasting, scorers.groups, scorers.independence),
     *(scorers.qualifiers, scorers.gradients, training.saving),
 )
 _CHECKS: dict[str, tuple[Callable[[Bench], None], ...]] = {

@@ -16,7 +16,7 @@ from kgzoo.registry.core_options import SLOTS
 from kgzoo.testing.bench import Bench, require
 
 # Sizes that differ from each other and from the dimension, so that no mix-up of axes can pass.
-_FACTS, _CANDIDATES = 4, 7
+_FACTS, _CANDIDATES = 8, 7
 _close = partial(torch.allclose, rtol=1e-3, atol=1e-3)
 
 
@@ -51,6 +51,19 @@ def broadcasting(bench: Bench) -> None:
                 _close(scores, expected),
                 f"{case}, scores differ from those of one candidate at a time; do not mix or "
                 "normalise along the second axis, and draw no random numbers outside training",
+            )
+
+
+@torch.no_grad()
+def groups(bench: Bench) -> None:
+    model = bench.run().model
+    for case, queries, candidates in _cases(model):
+        if len(candidates) == _FACTS:
+            for_each = candidates[:2].repeat_interleave(_FACTS // 2, 0)
+            require(
+                _close(model.score(queries, candidates[:2]), model.score(queries, for_each)),
+                f"{case}, scores differ when facts come in groups; count axes from the end, "
+                "or set takes_groups = False",
             )
 
 

@@ -1,5 +1,6 @@
 """The contracts of the parts that training uses."""
 
+import math
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -22,18 +23,20 @@ def candidates(bench: Bench) -> None:
         queries, drawn = task.queries, sampler.sample(task.queries, task.frequency)
         ids, rows = drawn.ids, len(queries)
         require(
-            ids.dim() == 2 and len(ids) in (1, rows) and drawn.answer.shape == (rows, 1),
-            "Candidates needs ids of shape [1, C] or [B, C], and answer of shape [B, 1]",
+            ids.dim() == 2 and 0 < len(ids) <= rows and drawn.answer.shape == (rows, 1),
+            "Candidates needs ids of shape [1, C], [G, C] or [B, C], and answer of shape [B, 1]",
         )
+        ids = ids.repeat_interleave(math.ceil(rows / len(ids)), 0)[:rows]
+        is_shared = drawn.weight.shape == ids.shape[1:] and (drawn.weight > 0).all()
         require(
-            drawn.weight.shape == ids.shape[1:] and (drawn.weight > 0).all(),
+            is_shared or (drawn.weight.shape == ids.shape and (drawn.weight >= 0).all()),
             "Candidates needs a positive weight for each of the C columns",
         )
         require(
             ((ids >= 0) & (ids < len(task.frequency))).all(),
             f"for the {queries.slot}, draw ids below len(frequency)",
         )
-        is_answer = ids == queries.answers
+        is_answer = (ids == queries.answers) & (drawn.weight > 0)
         require(
             is_answer.gather(1, drawn.answer).all() and is_answer.sum() == rows,
             "each query's answer must be in the column that `answer` names, and in no other",
@@ -61,7 +64,7 @@ def losses(bench: Bench) -> None:
 
 
 def steps(bench: Bench) -> None:
-    weight, rows = torch.ones(5, 3), torch.tensor([3, 1])
+    weight, rows = torch.ones(5, 3), torch.tensor([1, 3])
     optimizer = bench.run().settings.create("optimizer", weight, None)
     gradient = torch.zeros(5, 3).index_fill_(0, rows, 0.01)
     if optimizer.moves_all_rows:

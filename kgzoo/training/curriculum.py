@@ -64,7 +64,7 @@ class Curriculum:
             for whole, places in self._tasks(order)
             for task, places in self._by_pool(whole, places, order, pools)
         ]
-        for step, triples in enumerate(self.facts.triples[order].split(sizes)):
+        for step, triples in enumerate(self.facts.triples.index_select(0, order).split(sizes)):
             tasks = [
                 Task(task.queries[bounds[step] : bounds[step + 1]], task.frequency, task.weight)
                 for task, bounds in plans

@@ -16,8 +16,8 @@ Part = tuple[Tensor, Tensor]  # row ids, which may repeat, and a gradient for ea
 Parts = dict[int, list[Part]]  # by the parameter's index
 Gradients = tuple[Tensor, Parts]  # with the loss
 
-# Up to this many numbers in a row, one call for all parts is worth copying them together.
-_WIDEST_JOINED = 1024
+# Up to this many numbers in a part, one call for all parts is worth copying them together.
+_LARGEST_JOINED = 2**15
 
 
 def learned_parameters(scorer: nn.Module) -> list[tuple[nn.Parameter, Table | None]]:
@@ -73,6 +73,6 @@ class Differentiator:
 
 
 def _join(parts: list[Part]) -> list[Part]:
-    if len(parts) == 1 or parts[0][1].shape[1] > _WIDEST_JOINED:
+    if len(parts) == 1 or max(rows.numel() for _, rows in parts) > _LARGEST_JOINED:
         return parts
     return [(torch.cat([ids for ids, _ in parts]), torch.cat([rows for _, rows in parts]))]

@@ -22,11 +22,12 @@ class Candidates:
     """Ids to score for B queries: each query's answer among its rivals."""
 
     ids: Tensor
-    """`[1, C]` if the queries share them, else `[B, C]`."""
+    """`[1, C]` if the queries share them, `[G, C]` if those `in_groups` do, else `[B, C]`."""
     answer: Tensor
-    """`[B, 1]`: the column of each query's answer, which occurs in no other column."""
+    """`[B, 1]`: the column of each query's answer, which counts in no other column."""
     weight: Tensor
-    """`[C]`: how many of all possible rivals a column stands for."""
+    """`[C]`: how many of all possible rivals a column stands for. For groups it is `[B, C]`, and
+    0 where a column repeats another."""
 
     def of_answer(self, values: Tensor) -> Tensor:
         """`[B]`: the answers' entries in `values` of shape `[B, C]`."""
@@ -34,12 +35,20 @@ class Candidates:
 
     def rivals(self) -> Tensor:
         """`[B]`: how many rivals the sample stands for."""
-        return self.weight.sum() - self.weight[self.answer[:, 0]]
+        return self.weight.sum(-1) - self._answers_weight()
+
+    def rival_sum(self, values: Tensor) -> Tensor:
+        """`[B]`: an estimate of the sum of `values` over all possible rivals."""
+        weight = self.weight.to(values.dtype)
+        total = values @ weight if weight.dim() == 1 else (values * weight).sum(1)
+        return total - self.of_answer(values) * self._answers_weight()
 
     def rival_mean(self, values: Tensor) -> Tensor:
-        """`[B]`: an estimate of the mean of `values` over all possible rivals."""
-        own = self.of_answer(values) * self.weight[self.answer[:, 0]]
-        return (values @ self.weight.to(values.dtype) - own) / self.rivals().clamp(min=1)
+        """`[B]`: the same for their mean."""
+        return self.rival_sum(values) / self.rivals().clamp(min=1)
+
+    def _answers_weight(self) -> Tensor:
+        return self.of_answer(self.weight.expand(len(self.answer), -1))
 
 
 class Sampler(Stateful, ABC):
@@ -112,7 +121,7 @@ class Optimizer(Stateful, ABC):
     moves_all_rows: ClassVar[bool] = False
     """If true, `step` is given every row, with a zero gradient for the untouched ones."""
     rests_at_zero: ClassVar[bool] = False
-    """If true, a zero gradient changes nothing, so on a GPU `step` may get untouched rows too."""
+    """If true, a zero gradient changes nothing, so `step` may get untouched rows too."""
 
     def __init__(self, options: Any, weight: Tensor, manifold: geoopt.Manifold | None) -> None:
         self.options = options
@@ -121,7 +130,7 @@ class Optimizer(Stateful, ABC):
 
     @abstractmethod
     def step(self, rows: Tensor, gradient: Tensor) -> None:
-        """`rows` are distinct. `gradient` is theirs, as stored, and may be overwritten."""
+        """`rows` ascend. `gradient` is theirs, as stored, and may be overwritten."""
 
     def state_dict(self) -> dict[str, Any]:
         return {name: value for name, value in super().state_dict().items() if name != "weight"}

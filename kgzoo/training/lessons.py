@@ -20,7 +20,8 @@ class Lesson:
 
     @property
     def is_per_fact(self) -> bool:
-        return len(self.candidates.ids) == len(self.queries) > 1
+        drawn = self.candidates
+        return len(drawn.ids) == len(self.queries) > 1 and drawn.weight.dim() == 1
 
     @property
     def shape(self) -> Hashable:

@@ -13,6 +13,9 @@ from kgzoo.training.exchange import Exchange
 from kgzoo.training.gradients import Gradients, Parts, as_matrix, learned_parameters
 from kgzoo.training.interfaces import Optimizer
 
+# A row that is picked out of its table and put back costs as much as this many in a sweep.
+_ROWS_FOR_A_MENTION = 3
+
 
 class Updater:
     """A step's cost follows the rows it touched, not the size of their tables."""
@@ -30,11 +33,7 @@ class Updater:
             # The penalty is a mean over the touched rows, of which a shard has only its share.
             shards = model.team.size if table and table.shard else 1
             self._l2[names[parameter]] = settings.train.l2 / shards
-        self._whole = {
-            name: torch.empty_like(each.weight)
-            for name, each in self.optimizers.items()
-            if each.moves_all_rows
-        }
+        self._whole: dict[str, Tensor] = {}
 
     @torch.no_grad()
     def apply(self, gradients: Sequence[Gradients]) -> None:
@@ -55,11 +54,14 @@ class Updater:
     def _start(self, name: str, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The rows to update, each id's place among them, and the L2 penalty's gradient."""
         optimizer, l2 = self.optimizers[name], self._l2[name]
-        weight, whole = optimizer.weight, self._whole.get(name)
-        if whole is None:
-            rows, places = distinct_ids(ids, len(weight), exact=not optimizer.rests_at_zero)
-        else:
+        weight, whole = optimizer.weight, None
+        is_small = len(weight) <= _ROWS_FOR_A_MENTION * len(ids)
+        if optimizer.moves_all_rows or (optimizer.rests_at_zero and is_small):
             rows, places = torch.arange(len(weight), device=ids.device), ids
+            if (whole := self._whole.get(name)) is None:
+                whole = self._whole[name] = torch.empty_like(weight)
+        else:
+            rows, places = distinct_ids(ids, len(weight), exact=not optimizer.rests_at_zero)
         if not l2:
             zeros = weight.new_zeros(len(rows), weight.shape[1]) if whole is None else whole.zero_()
             return rows, places, zeros

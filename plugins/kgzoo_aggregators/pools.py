@@ -11,6 +11,8 @@ from kgzoo import Aggregator, Vector
 
 
 class _Pool(Aggregator):
+    takes_groups = True
+
     @property
     def width(self) -> int:
         return self.dim if self.options.combine == "add" else 2 * self.dim
@@ -24,12 +26,12 @@ class _Pool(Aggregator):
 
 class Mean(_Pool):
     def pool(self, vectors: Sequence[Tensor], present: Sequence[Tensor]) -> Vector:
-        count = torch.cat(list(present), 2).sum(2, keepdim=True).clamp(min=1).to(vectors[0].dtype)
+        count = torch.cat(list(present), -2).sum(-2, keepdim=True).clamp(min=1).to(vectors[0].dtype)
         sums = [
             # An open qualifier stays lazy, so that its candidates need only matrix products.
-            Vector(block.squeeze(2)) * Vector(share.squeeze(2))
-            if block.shape[2] == 1
-            else Vector((block * share).sum(2))
+            Vector(block.squeeze(-2)) * Vector(share.squeeze(-2))
+            if block.shape[-2] == 1
+            else Vector((block * share).sum(-2))
             for block, share in zip(vectors, (mask / count for mask in present), strict=True)
         ]
         return reduce(Vector.__add__, sums)
@@ -42,12 +44,12 @@ class _Extreme(_Pool):
 
     def pool(self, vectors: Sequence[Tensor], present: Sequence[Tensor]) -> Vector:
         fixed, *rest = vectors
-        if fixed.shape[1] > 1:  # the open qualifier is the only one
-            return Vector(fixed.squeeze(2))
-        extreme = self.among(fixed.where(present[0], self.worst), 2)[0]
+        if fixed.shape[-3] > 1:  # the open qualifier is the only one
+            return Vector(fixed.squeeze(-2))
+        extreme = self.among(fixed.where(present[0], self.worst), -2)[0]
         if rest:
-            return Vector(_Pairwise.apply(self.between, rest[0].squeeze(2), extreme))
-        return Vector(extreme.where(present[0].any(2), 0))
+            return Vector(_Pairwise.apply(self.between, rest[0].squeeze(-2), extreme))
+        return Vector(extreme.where(present[0].any(-2), 0))
 
 
 class Min(_Extreme):
@@ -71,4 +73,4 @@ class _Pairwise(torch.autograd.Function):
     def backward(ctx: Any, by_output: Tensor) -> tuple[None, Tensor, Tensor]:
         first, chosen = ctx.saved_tensors
         by_first = torch.eq(chosen, first, out=torch.empty_like(chosen)).mul_(by_output)
-        return None, by_first, by_output.sum(1, keepdim=True) - by_first.sum(1, keepdim=True)
+        return None, by_first, by_output.sum(-2, keepdim=True) - by_first.sum(-2, keepdim=True)

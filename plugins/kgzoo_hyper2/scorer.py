@@ -19,6 +19,8 @@ class Hyper2(Scorer):
     ends change places.
     """
 
+    takes_groups = True
+
     def __init__(self, options: Hyper2Options, blueprint: Blueprint) -> None:
         super().__init__()
         self.options = options

@@ -25,6 +25,7 @@ class RotH(Scorer):
     """
 
     reads_qualifiers = False
+    takes_groups = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()

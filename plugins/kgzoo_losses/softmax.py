@@ -1,5 +1,6 @@
 """The softmax loss, sampled or full, with label smoothing."""
 
+import math
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from kgzoo_losses import SoftmaxOptions
 # The default smoothing is this over the mentions per entity, within the limits below.
 _SMOOTHING_MENTIONS = 4.3
 _LEAST_SMOOTHING, _MOST_SMOOTHING = 0.2, 0.65
+_BITS = math.log2(math.e)
 
 
 class Softmax(Loss):
@@ -34,25 +36,26 @@ class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, candidates: Candidates, smoothing: float) -> Tensor:
         own, rivals = candidates.of_answer(scores), candidates.rivals()
-        logits = (scores + candidates.weight.log()).scatter_(1, candidates.answer, own[:, None])
-        log_chances = logits.log_softmax(1)
-        rivals_target = smoothing / (rivals + 1)
-        ctx.save_for_backward(log_chances, rivals_target, rivals)
-        ctx.candidates, ctx.is_smoothed = candidates, smoothing > 0
-        loss = -candidates.of_answer(log_chances)
+        highest = scores.amax(1)
+        # On a CPU, exp2 is faster than exp.
+        odds = torch.add(highest[:, None] * -_BITS, scores, alpha=_BITS).exp2_()
+        own_odds = candidates.of_answer(odds)
+        others = candidates.rival_sum(odds.scatter_(1, candidates.answer, 0))
+        total, rivals_target = own_odds + others, smoothing / (rivals + 1)
+        ctx.save_for_backward(odds, total, rivals_target, rivals_target * rivals - others / total)
+        ctx.candidates = candidates
+        loss = total.log() + (highest - own)
         if not smoothing:
             return loss
-        return loss + rivals_target * rivals * (own - candidates.rival_mean(scores))
+        return loss + rivals_target * (rivals * own - candidates.rival_sum(scores))
 
     @staticmethod
     def backward(ctx: Any, by_loss: Tensor) -> tuple[Tensor, None, None]:
-        (log_chances, rivals_target, rivals), candidates = ctx.saved_tensors, ctx.candidates
-        slope = log_chances.exp()
-        own = candidates.of_answer(slope) - (1 - rivals_target * rivals)
-        if ctx.is_smoothed:
-            slope.addcmul_(rivals_target[:, None], candidates.weight, value=-1)
-        slope.scatter_(1, candidates.answer, own[:, None].to(slope.dtype))
-        return slope.mul_(by_loss[:, None]), None, None
+        (odds, total, rivals_target, own_slope), candidates = ctx.saved_tensors, ctx.candidates
+        slope = torch.mul(odds, (by_loss / total)[:, None])
+        slope.sub_((by_loss * rivals_target)[:, None]).mul_(candidates.weight)
+        own = (by_loss * own_slope)[:, None].to(slope.dtype)
+        return slope.scatter_(1, candidates.answer, own), None, None
 
 
 def _smoothing_for(train: FactTable) -> float:

@@ -3,6 +3,7 @@
 import geoopt
 import torch
 from torch import Tensor
+from torch.optim.adagrad import adagrad
 
 from kgzoo import Optimizer
 from kgzoo_optimizers import AdagradOptions
@@ -27,8 +28,25 @@ class Adagrad(Optimizer):
         return float(self.options.learning_rate * share**0.5)
 
     def step(self, rows: Tensor, gradient: Tensor) -> None:
-        squares = self.squares.index_select(0, rows).addcmul_(gradient, gradient)
-        self.squares.index_copy_(0, rows, squares)
-        moved = self.weight.index_select(0, rows)
-        moved.addcdiv_(gradient, squares.sqrt_().add_(_EPSILON), value=-self._rate)
+        if len(rows) == len(self.weight):
+            self._move(self.weight, self.squares, gradient)
+            return
+        moved, squares = self.weight.index_select(0, rows), self.squares.index_select(0, rows)
+        self._move(moved, squares, gradient)
         self.weight.index_copy_(0, rows, moved)
+        self.squares.index_copy_(0, rows, squares)
+
+    def _move(self, weight: Tensor, squares: Tensor, gradient: Tensor) -> None:
+        adagrad(
+            [weight],
+            [gradient.contiguous()],
+            [squares],
+            [torch.zeros((), device="cpu")],  # the count of steps, which only a decay needs
+            fused=weight.is_cpu,
+            foreach=False,
+            lr=self._rate,
+            weight_decay=0,
+            lr_decay=0,
+            eps=_EPSILON,
+            maximize=False,
+        )

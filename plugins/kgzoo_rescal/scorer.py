@@ -1,7 +1,6 @@
 """The RESCAL score."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,6 +17,7 @@ class Rescal(Scorer):
     reads_qualifiers = False
     is_bilinear = True
     traceable = False
+    takes_groups = True
 
     def __init__(self, options: RescalOptions, blueprint: Blueprint) -> None:
         super().__init__()
@@ -33,12 +33,12 @@ class Rescal(Scorer):
 
     def score(self, facts: Facts) -> Tensor:
         head, tail = self.vectors(facts.head), self.vectors(facts.tail)
-        if facts.relation.shape[1] > 1:
-            return self._score_relations(head[:, 0], facts.relation, tail[:, 0])
-        transposed = facts.head.shape[1] > 1
+        if facts.relation.shape[-1] > 1:
+            return self._score_relations(head, facts.relation, tail)
+        transposed = facts.head.shape[-1] > 1
         fixed, candidates = (tail, head) if transposed else (head, tail)
-        moved = self._transform(fixed[:, 0], facts.relation[:, 0], transposed)
-        return inner_products((moved[:, None], candidates))[0]
+        moved = self._transform(fixed.flatten(0, -2), facts.relation.flatten(), transposed)
+        return inner_products((moved.view_as(fixed), candidates))[0]
 
     def _transform(self, vectors: Tensor, relations: Tensor, transposed: bool) -> Tensor:
         """Each vector times its relation's matrix, which is looked up once for a block of them."""
@@ -46,19 +46,23 @@ class Rescal(Scorer):
         blocks = vectors.new_zeros(len(owners) * size, vectors.shape[1])
         blocks = blocks.index_copy(0, places, vectors).view(len(owners), size, -1)
         matrices = self.relations(owners)
-        moved: Tensor = (_TimesTransposed.apply if transposed else torch.bmm)(blocks, matrices)
+        if transposed:
+            (moved,) = inner_products((blocks[:, :, None], matrices[:, None]))
+        else:
+            moved = blocks @ matrices
         return moved.flatten(0, 1).index_select(0, places)
 
     def _score_relations(self, head: Tensor, relations: Tensor, tail: Tensor) -> Tensor:
         distinct, columns = relations.unique(return_inverse=True)
-        matrices = self.relations(distinct)
+        matrices, shape = self.relations(distinct), head.shape[:-2]
+        head, tail = head.flatten(0, -2), tail.flatten(0, -2)
         # Whichever order of products has the smaller tensor in between.
         if len(distinct) > head.shape[1]:
             scores = (head[:, :, None] * tail[:, None]).flatten(1) @ matrices.flatten(1).T
         else:
             moved = (tail @ matrices.flatten(0, 1).T).view(len(tail), len(distinct), -1)
             scores = torch.bmm(moved, head[:, :, None])[..., 0]
-        return scores.gather(1, columns.expand(len(scores), -1))
+        return scores.view(*shape, -1).gather(-1, columns.expand(*shape, -1))
 
 
 def _blocks(relations: Tensor) -> tuple[Tensor, Tensor, int]:
@@ -77,17 +81,3 @@ def _blocks(relations: Tensor) -> tuple[Tensor, Tensor, int]:
         torch.empty_like(order).scatter_(0, order, places),
         size,
     )
-
-
-class _TimesTransposed(torch.autograd.Function):
-    """`blocks @ matrices.mT`. Autograd's gradient for the matrices would need a slow copy."""
-
-    @staticmethod
-    def forward(ctx: Any, blocks: Tensor, matrices: Tensor) -> Tensor:
-        ctx.save_for_backward(blocks, matrices)
-        return torch.bmm(blocks, matrices.mT)
-
-    @staticmethod
-    def backward(ctx: Any, by_output: Tensor) -> tuple[Tensor, Tensor]:
-        blocks, matrices = ctx.saved_tensors
-        return torch.bmm(by_output, matrices), torch.bmm(by_output.mT, blocks)

@@ -41,6 +41,7 @@ class Roles(Scorer):
     """
 
     is_bilinear = True
+    takes_groups = True
 
     def __init__(self, options: RolesOptions, blueprint: Blueprint) -> None:
         super().__init__()
@@ -90,23 +91,23 @@ class Roles(Scorer):
         self, blocks: tuple[Qualifiers, ...]
     ) -> tuple[_Mirrored, list[Vector], list[Tensor]]:
         """The sum of all x, parts of the sum of their pairs' products, and the values' biases."""
-        count = torch.cat([block.present for block in blocks], 2).sum(2, keepdim=True)
+        count = torch.cat([block.present for block in blocks], -1).sum(-1, keepdim=True)
         sums, pairs = [], []
         for block in blocks:
             scale = (block.present / count.clamp(min=1).to(self.biases.weight).sqrt())[..., None]
             maps, shifts = self.role_maps(block.role) * scale, self.role_shifts(block.role) * scale
             values = self._rows(block.value)
-            if values.shape[1] > 1:
-                sums.append(_open_value(values[:, :, 0], maps[:, :, 0], shifts[:, :, 0]))
+            if values.shape[-3] > 1:
+                sums.append(_open_value(values.squeeze(-2), maps.squeeze(-2), shifts.squeeze(-2)))
                 continue
             own, across = maps.chunk(2, -1)
             each = shifts + values * own + values.flip(-1) * across
-            sums.append(_Mirrored.of(total := each.sum(2)))
-            if each.shape[2] > 1:
-                pairs.append(Vector((total.square() - each.square().sum(2)) / 2))
+            sums.append(_Mirrored.of(total := each.sum(-2)))
+            if each.shape[-2] > 1:
+                pairs.append(Vector((total.square() - each.square().sum(-2)) / 2))
         if len(sums) > 1:
             pairs.append(sums[0].plain * sums[1].plain)
-        biases = [(self.biases(block.value) * block.present).sum(2) for block in blocks]
+        biases = [(self.biases(block.value) * block.present).sum(-1) for block in blocks]
         return reduce(_Mirrored.plus, sums), pairs, biases
 
     def _rows(self, ids: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kgzoo import Component, hookimpl, option
 
-_HELP = "Uniform draws: for each batch if they are shared, else for each fact."
+_HELP = "Uniform draws: for each batch or group if they are shared, else for each fact."
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class TypedOptions(UniformOptions):
 @dataclass(frozen=True)
 class SharedOptions:
     negatives: int = option(256, _HELP, at_least=1, below=100_000)
+    group_size: int | None = option(
+        None, "Share among this many facts at a time, so that large batches stay cheap.", at_least=2
+    )
     own_ends: bool = option(
         False, "Also share the given ends, so that an entity is a rival in its own questions."
     )
@@ -42,7 +45,7 @@ def kgzoo_components() -> list[Component]:
             "sampler",
             "shared",
             "The batch's own answers and uniform draws, shared by all its facts.",
-            "kgzoo_samplers.samplers:Shared",
+            "kgzoo_samplers.shared:Shared",
             SharedOptions,
         ),
         Component(

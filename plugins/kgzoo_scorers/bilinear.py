@@ -14,6 +14,7 @@ class DistMult(Scorer):
     """`⟨h ∘ r, t⟩`"""
 
     reads_qualifiers = False
+    takes_groups = True
     is_bilinear = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
@@ -31,6 +32,7 @@ class ComplEx(Scorer):
     """`Re ⟨h ∘ r, conj t⟩`. `dim` counts real numbers."""
 
     reads_qualifiers = False
+    takes_groups = True
     is_bilinear = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
@@ -40,5 +42,5 @@ class ComplEx(Scorer):
         self.relations = ComplexTable(_INITIAL_SPREAD * torch.randn(sizes.relations, dim))
 
     def score(self, facts: Facts) -> Tensor:
-        moved = turn(self.entities(facts.head), *self.relations(facts.relation).chunk(2, -1))
+        moved = turn(self.entities(facts.head), self.relations(facts.relation))
         return inner_products((moved, self.entities(facts.tail)))[0]

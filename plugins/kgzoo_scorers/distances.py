@@ -15,6 +15,7 @@ class TransE(Scorer):
     """`−‖h + r − t‖`"""
 
     reads_qualifiers = False
+    takes_groups = True
 
     def __init__(self, options: TransEOptions, blueprint: Blueprint) -> None:
         super().__init__()
@@ -31,6 +32,7 @@ class RotatE(Scorer):
     """`−‖h ∘ exp(iθ_r) − t‖`, in the L2 norm. `dim` counts real numbers."""
 
     reads_qualifiers = False
+    takes_groups = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
@@ -48,6 +50,7 @@ class MuRE(Scorer):
     """`−‖w_r ∘ h − (t + r)‖² + b_head + b_tail`"""
 
     reads_qualifiers = False
+    takes_groups = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()

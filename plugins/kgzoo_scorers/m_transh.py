@@ -17,6 +17,8 @@ class MTransH(Scorer):
     The sum is over the head, the tail and every qualifier's value.
     """
 
+    takes_groups = True
+
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim = blueprint.sizes, blueprint.dim
@@ -40,6 +42,7 @@ class MTransH(Scorer):
 
 
 def _weighted_sum(weights: Tensor, vectors: Tensor) -> Vector:
-    if vectors.shape[2] == 1:  # so that candidates stay lazy, whether entities or relations
-        return Vector(vectors.squeeze(2)) * Vector(weights.expand(-1, -1, vectors.shape[3]))
+    if vectors.shape[-2] == 1:  # so that candidates stay lazy, whether entities or relations
+        wide = weights.expand(*weights.shape[:-1], vectors.shape[-1])
+        return Vector(vectors.squeeze(-2)) * Vector(wide)
     return Vector(torch.einsum("...q,...qd->...d", weights, vectors))
