@@ -5,15 +5,21 @@ It is written in sinh and cosh of the tangent norms, not in ball coordinates, so
 """
 
 import math
+import sys
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, addcmul
+from torch.backends.cpu import get_cpu_capability
 
 from kgzoo import Vector, inner_products
 
 # Longer tangent vectors are cut back to the radius 1 - 1e-5, as geoopt cuts them in float64.
 _MAX_NORM = math.atanh(1 - 1e-5)
+# There NumPy's arccosh takes one core as long as torch's logarithm and root take four.
+_NUMPY_IS_VECTORISED = sys.platform == "linux" and get_cpu_capability() == "AVX512"
+_NUMPYS_WORTH_IN_THREADS = 4
 
 
 def squared_distance(x: Vector, y: Vector, r: Tensor, curvature: float | Tensor) -> Tensor:
@@ -42,7 +48,18 @@ def _on_unit_ball(xx: Tensor, yy: Tensor, rr: Tensor, xy: Tensor, xr: Tensor, yr
     cosh = torch.mul(xy, klein_x, out=_spare(xy))
     cosh = addcmul(c, s, cosh, value=-1, out=_spare(cosh))
     cosh = torch.mul(cosh, first, out=_spare(cosh))
-    cosh = addcmul(offset, cosh, heights, value=0.5, out=_spare(cosh))
+    # `addcmul` with two columns is not vectorised, and takes thrice as long as these two.
+    cosh = torch.mul(cosh, heights / 2, out=_spare(cosh))
+    cosh = torch.add(cosh, offset, out=_spare(cosh))
+    return _squared_arcosh(cosh)
+
+
+def _squared_arcosh(cosh: Tensor) -> Tensor:
+    is_ranking = torch.is_inference_mode_enabled() and cosh.is_cpu
+    if is_ranking and _NUMPY_IS_VECTORISED and torch.get_num_threads() <= _NUMPYS_WORTH_IN_THREADS:
+        numbers = cosh.clamp_(min=1).numpy()
+        np.arccosh(numbers, out=numbers)
+        return cosh.square_()
     distance: Tensor = _SquaredArcosh.apply(cosh)
     return distance
 
