@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from kgzoo.allocation import ask_for_huge_pages
 from kgzoo.data.download import Download
 from kgzoo.data.files import extension, line_error, read_bytes, read_lines, read_parquet, read_text
 from kgzoo.data.folder import free_name, numbered_names
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from kgzoo.data.split import split_data
     from kgzoo.data.table_files import qualifiers_as_text, reason_as_text, write_table
     from kgzoo.data.vocabulary import Sizes
-    from kgzoo.model.distinct import distinct_ids
+    from kgzoo.model.distinct import distinct_ids, size_within
     from kgzoo.model.facts import Facts, Qualifiers
     from kgzoo.model.groups import in_groups
     from kgzoo.model.interfaces import Aggregator, Blueprint, GraphScorer, Scorer
@@ -59,6 +60,8 @@ if TYPE_CHECKING:
     from kgzoo.tuning.ledger import Tuning
     from kgzoo.tuning.tune import tune
 
+ask_for_huge_pages()
+
 # Imported on first use, so that listing plugins and showing help do not wait for torch.
 _NEEDS_TORCH = {
     "data.dataset": ("Dataset",),
@@ -70,7 +73,7 @@ _NEEDS_TORCH = {
     "data.split": ("split_data",),
     "data.table_files": ("qualifiers_as_text", "reason_as_text", "write_table"),
     "data.vocabulary": ("Sizes",),
-    "model.distinct": ("distinct_ids",),
+    "model.distinct": ("distinct_ids", "size_within"),
     "model.facts": ("Facts", "Qualifiers"),
     "model.groups": ("in_groups",),
     "model.interfaces": ("Aggregator", "Blueprint", "GraphScorer", "Scorer"),
@@ -168,6 +171,7 @@ __all__ = [
     "read_text",
     "reason_as_text",
     "register",
+    "size_within",
     "split_data",
     "split_domains",
     "train",

@@ -14,7 +14,7 @@ from kgzoo.registry.settings import Settings, resolve
 from kgzoo.training.budget import Budget, plan_budget
 from kgzoo.training.rehearsal import rehearse
 from kgzoo.training.trainer import Trainer
-from synthetic import random_graph
+from synthetic import as_two_domains, random_graph
 
 RECIPES = [
     {},
@@ -37,6 +37,8 @@ NEVER_WAITING = [
     {"scorer": "hyper2", "group_size": 8, "negatives": 8},
     {"recipe": "hyper2-paper", "learn_curvature": True},
     {"scorer": "complex", "penalty": "n3", "sampler": "typed", "negatives": 4, "loss": "margin"},
+    {"scorer": "rescal", "reciprocal": False, "relation_weight": 1, "regularizer": "mmd"},
+    {"recipe": "interdomain-paper", "regularizer": "wd"},
 ]
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -110,12 +112,15 @@ class Waits(TorchDispatchMode):
 
 
 def warm_step(device, options):
-    graph = random_graph(20_000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
+    if "regularizer" in options:
+        graph = as_two_domains(random_graph(400, 2000, relations=5))
+    else:
+        graph = random_graph(20_000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
     run = kgzoo.untrained(graph, dim=8, valid_size=0, device=device, **options)
     trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 500))
     batches = trainer.curriculum.epoch()
-    trainer.step(next(batches))
-    return lambda: trainer.step(next(batches))
+    trainer.step(next(batches), trainer.regularizer)
+    return lambda: trainer.step(next(batches), trainer.regularizer)
 
 
 @pytest.mark.parametrize("options", NEVER_WAITING)
@@ -154,6 +159,21 @@ def test_untouched_rows_leave_an_update_as_it_is(options, request, monkeypatch):
     assert_close(stepped(), exact, atol=1e-7, rtol=1e-5)
     monkeypatch.setattr("kgzoo.training.updates._ROWS_FOR_A_MENTION", 1000)
     assert_close(stepped(), exact, atol=1e-7, rtol=1e-5)
+
+
+@pytest.mark.parametrize("relations", [1, 3, 40, 500])
+@pytest.mark.parametrize("slot", ["head", "relation", "tail"])
+def test_padded_blocks_leave_rescals_scores_as_they_are(relations, slot, as_on_a_gpu):
+    model = kgzoo.untrained(random_graph(30, 70, relations), scorer="rescal", dim=4).model
+    queries = open_slot(model.train, torch.arange(50, device=model.device), slot, 0)
+    ids = model.train.triples[None, :9, 1 if slot == "relation" else 0]
+    facts, scorer = queries.fill(ids), model.scorer
+    rows = (
+        scorer.entities(facts.head),
+        scorer.relations(facts.relation),
+        scorer.entities(facts.tail),
+    )
+    assert_close(model.score(queries, ids), torch.einsum("bci,bcij,bcj->bc", *rows))
 
 
 def test_padding_leaves_points_on_the_ball_exactly_as_they_are():

@@ -91,17 +91,39 @@ def test_ranks_do_not_depend_on_chunks_or_threads(memory_mb, threads):
         torch.set_num_threads(before)
 
 
-def test_no_call_of_the_scorer_outgrows_the_memory_budget(monkeypatch):
-    known, _ = encoded(random_statements(300))
+@pytest.mark.parametrize("floats", [1, 64, 200])
+def test_tiles_fill_the_memory_budget_by_what_the_scorer_holds(monkeypatch, floats):
+    known, _ = encoded(random_statements(900, widths=(0,), entities=100))
     model, sizes = random_model(Sizes(5000, 3, 2), dim=64), []
 
     def score(facts):
-        sizes.append(len(facts.head) * facts.tail.shape[1])
-        return torch.zeros(1, 1)
+        held = torch.zeros(len(facts.head), facts.tail.shape[1], floats)
+        sizes.append(held.nbytes)
+        return held.sum(-1)
 
     monkeypatch.setattr(model.scorer, "score", score)
+    monkeypatch.setattr("kgzoo.ranking.ranker.worker_count", lambda _: 1)
     rank_facts(model, known, known, ["tail"], "fact", memory_mb=8)
-    assert max(sizes) * 64 * 4 < 8 * 2**20 / 4
+    assert 8 * 2**20 / 64 < max(sizes) < 8 * 2**20 / 4
+
+
+def test_chunks_shrink_when_the_device_runs_out_of_memory(monkeypatch):
+    known, _ = encoded(random_statements(300, widths=(0,), entities=100))
+    model = random_model(Sizes(5000, 3, 2))
+    expected, score, refused = rank_facts(model, known, known, ["tail"], "fact"), model.score, []
+
+    def with_little_room(queries, candidates):
+        if len(queries) * candidates.shape[1] > room:
+            refused.append(candidates)
+            raise torch.OutOfMemoryError
+        return score(queries, candidates)
+
+    monkeypatch.setattr(model, "score", with_little_room)
+    room = 200_000
+    assert rank_facts(model, known, known, ["tail"], "fact").equals(expected) and refused
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        rank_facts(model, known, known, ["tail"], "fact")
 
 
 def test_a_constant_scorer_gets_the_middle_rank(monkeypatch):

@@ -1,19 +1,14 @@
 """Chooses the device, and readies it."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 import torch.distributed as dist
 
+from kgzoo.allocation import keep_freed_blocks
 from kgzoo.errors import KgzooError
 from kgzoo.model.team import ALONE, Team, join_team
-
-# glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD: the freed bytes that it keeps, and the largest
-# block that it takes from them.
-_MALLOC_OPTIONS = {-1: 256 * 2**20, -3: 32 * 2**20}
 
 
 def choose_team(device: str, distributed: bool) -> tuple[torch.device, Team]:
@@ -37,11 +32,7 @@ def choose_device(name: str) -> torch.device:
         raise KgzooError(
             f"the device {name!r} is not available; choose from auto, {', '.join(available)}"
         )
-    # glibc would hand freed blocks back to the system, to be faulted in again for the next tile
-    # or step. That takes up to a third of the time on a CPU.
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
+    keep_freed_blocks()
     return torch.device(name)
 
 

@@ -1,4 +1,4 @@
-"""The distinct ones among ids, without making the host wait for a GPU."""
+"""Sizes that depend on the data, found without making the host wait for a GPU."""
 
 import torch
 from torch import Tensor
@@ -6,6 +6,11 @@ from torch import Tensor
 # Elsewhere, a result whose size depends on the data stalls the queue of work.
 _NEVER_WAITED_FOR = ("cpu",)
 _COUNTING_BEATS_SORTING = 10
+
+
+def size_within(size: Tensor, bound: int) -> int:
+    """`size` on a CPU, and elsewhere its upper `bound`."""
+    return int(size) if size.device.type in _NEVER_WAITED_FOR else bound
 
 
 def distinct_ids(ids: Tensor, population: int, exact: bool = False) -> tuple[Tensor, Tensor]:
@@ -31,4 +36,4 @@ def _padded(ids: Tensor, population: int) -> tuple[Tensor, Tensor]:
     is_first = ascending.diff(prepend=ascending[:1] - 1) > 0
     earliest = order.where(is_first, len(offered)).topk(count, largest=False, sorted=False).values
     rows = offered[earliest].sort().values
-    return rows, torch.searchsorted(rows, ids)
+    return rows, torch.searchsorted(rows, ids.contiguous())

@@ -30,6 +30,23 @@ def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
     return left @ right.T if start is None else torch.addmm(start, left, right.T)
 
 
+def squared_norms(vectors: Tensor) -> Tensor:
+    """`[…, 1]`, in one pass over the vectors for the result and one for its gradient."""
+    squares: Tensor = _SquaredNorms.apply(vectors)
+    return squares
+
+
+class _SquaredNorms(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor) -> Tensor:
+        ctx.save_for_backward(vectors)
+        return torch.square(torch.linalg.vector_norm(vectors, dim=-1, keepdim=True))
+
+    @staticmethod
+    def backward(ctx: Any, by_output: Tensor) -> Tensor:
+        return torch.mul(ctx.saved_tensors[0], 2 * by_output)
+
+
 class _Batched(torch.autograd.Function):
     """Autograd's own gradient for `right` is transposed in memory, and slow to copy."""
 
@@ -41,7 +58,8 @@ class _Batched(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, by_output: Tensor) -> tuple[Tensor, Tensor]:
         left, right = ctx.saved_tensors
-        return by_output @ right, by_output.mT @ left
+        is_outer = left.shape[-2] == 1
+        return by_output @ right, by_output.mT * left if is_outer else by_output.mT @ left
 
 
 class _ByOneDnn(torch.autograd.Function):

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from kgzoo.model.matmul import add_products
+from kgzoo.model.matmul import add_products, squared_norms
 
 # With no more results than this for each fact, a batched matrix product is slower than none.
 _NARROWEST_PRODUCT = 4
@@ -100,8 +100,7 @@ def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Te
     """Each term's sum over d, added to its start. The terms share their factors."""
     factors = like[0].factors
     if _is_plain_square(like):
-        # One pass over the candidates in place of three, with no copy of them.
-        wide: Tensor | None = torch.linalg.vector_norm(factors[0], dim=-1, keepdim=True).square_()
+        wide: Tensor | None = squared_norms(factors[0])
     else:
         wide = _fold(operator.mul, factors) if factors else None
     parts: Sequence[Tensor]
@@ -123,7 +122,7 @@ def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Te
 
 def _is_plain_square(like: Sequence[_Term]) -> bool:
     factors = like[0].factors
-    is_square = len(factors) == 2 and factors[0] is factors[1] and not factors[0].requires_grad
+    is_square = len(factors) == 2 and factors[0] is factors[1]
     return is_square and all(term.coefficient is None for term in like)
 
 

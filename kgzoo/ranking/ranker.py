@@ -1,6 +1,7 @@
 """Filtered ranks. Scores, filtering and counting all stay on the model's device."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -18,6 +19,8 @@ from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.ranking.counting import count_ranks
 from kgzoo.ranking.scoring import CandidateScorer, require_finite
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
+
+_LEAST_MEMORY_MB = 16
 
 
 def rank_facts(
@@ -37,7 +40,7 @@ def rank_facts(
     with tqdm(total=total, desc="Ranking", unit="query", leave=False, disable=hidden) as bar:
         for slot in slots:
             for width, rows, queries in _alike_queries(model, facts, slot):
-                ranks = _rank(model, queries, filtered, memory_mb, bar.update)
+                ranks = _rank_within_memory(model, queries, filtered, memory_mb, bar.update)
                 columns = {"fact": rows, "relation": facts.triples[rows, RELATION], "rank": ranks}
                 part = pd.DataFrame({name: ids.cpu().numpy() for name, ids in columns.items()})
                 parts.append(part.assign(slot=slot, arity=width + 2))
@@ -60,6 +63,21 @@ def _alike_queries(
         for mine, pool in model.domains.rival_pools(within, queries.answers[:, 0]):
             if mine.any():
                 yield width, rows[mine], replace(queries[mine], pool=pool)
+
+
+def _rank_within_memory(
+    model: Model,
+    queries: Queries,
+    known: KnownFacts,
+    memory_mb: float,
+    advance: Callable[[int], object],
+) -> Tensor:
+    """Shrinks the chunks if a GPU has less room than that. Several processes cannot start over."""
+    while memory_mb > _LEAST_MEMORY_MB and model.team.size == 1:
+        with suppress(torch.OutOfMemoryError):
+            return _rank(model, queries, known, memory_mb, advance)
+        memory_mb /= 4
+    return _rank(model, queries, known, memory_mb, advance)
 
 
 def _rank(

@@ -12,11 +12,13 @@ from kgzoo.errors import Diverged
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.reranking import of_known
+from kgzoo.ranking.footprint import measured_floats, most_floats
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 # On a CPU, a tile of this many scores and rows stays in cache, yet repays the cost of a call.
 _CPU_TILE = 2**19
 _EFFICIENT_ROWS = 256
+_CPU_CANDIDATE_NUMBERS = 2**21
 # A call's tiles have one width, a multiple of this, so that no candidate falls into a kernel's
 # remainder loop, rounds differently there and fails to tie with its equal.
 _ALIGNMENT = 192
@@ -46,16 +48,19 @@ class CandidateScorer:
         # A candidate may cost a vector, or a number for each relation slot.
         self._widest = quarter // max(model.dim, 2 * model.sizes.relations)
         light = model.scorer.is_bilinear and queries.slot in ("head", "tail")
-        # At worst a scorer keeps about four vectors for each score.
-        self._tile = 3 * quarter // (_LIGHT_FLOATS if light else 4 * model.dim)
+        # Pooling the open qualifier with others takes a vector for each score.
+        factor = 2 if light else 1 / 8 if len(queries.facts.qualifiers) > 1 else 1
+        wanted = int(_CPU_TILE * factor) if model.device.type == "cpu" else 3 * quarter
+        self._tile = 3 * quarter // (_LIGHT_FLOATS if light else most_floats(model))
+        if self._tile < min(wanted, len(queries) * population) and not (light or model.divided):
+            self._tile = 3 * quarter // measured_floats(model, queries)
+        self._tile = min(self._tile, wanted)
         self.most_held = quarter // 2
         """The most scores that may be kept at once."""
         held = self.most_held // len(every_id if self._reranking else self.ids)
         efficient = max(held, _EFFICIENT_ROWS)
         if model.device.type == "cpu":
-            # Pooling the open qualifier with others does take a vector for each score.
-            factor = 2 if light else 1 / 8 if len(queries.facts.qualifiers) > 1 else 1
-            self._tile = min(self._tile, int(_CPU_TILE * factor))
+            self._widest = min(self._widest, _CPU_CANDIDATE_NUMBERS // model.dim)
             efficient = max(int(_EFFICIENT_ROWS * factor), self._tile // population)
         efficient = max(1, min(efficient, self._tile // _ALIGNMENT))
         self.rows = max(1, min(held, efficient))

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kgzoo import Dataset, Diverged, DomainRegularizer, KgzooError, Table
+from kgzoo import Dataset, Diverged, DomainRegularizer, KgzooError, Table, distinct_ids
 
 
 class TwoClouds(DomainRegularizer):
@@ -30,8 +30,12 @@ class TwoClouds(DomainRegularizer):
             raise Diverged("the entities' vectors are not finite")
         return [weight[ids] for ids in self.members(weight.device)]
 
-    def in_batch(self, ids: Tensor) -> list[Tensor]:
-        """The distinct ones of `ids` in each domain."""
-        distinct = ids.unique()
-        sides = self._domains.membership[distinct]
-        return [distinct[sides & domain != 0] for domain in (1, 2)]
+    def in_batch(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """The distinct ones of `ids`, and `[2, n]`: whether each is in the first or second domain.
+
+        Masks, unlike selections, do not make the host wait for a GPU.
+        """
+        membership = self._domains.membership
+        distinct, _ = distinct_ids(ids, len(membership))
+        sides = membership[distinct]
+        return distinct, torch.stack([sides & domain != 0 for domain in (1, 2)])

@@ -21,21 +21,20 @@ class Mmd(TwoClouds):
     def penalty(self, ids: Tensor) -> Tensor:
         if self._bandwidth is None:
             self._bandwidth = mean_squared_distance(*self.clouds()) or 1.0
-        first, second = (
-            own[torch.randperm(len(own), device=own.device)[: self.options.mmd_sample]]
-            for own in self.in_batch(ids)
-        )
-        vectors: Tensor = self.entities(torch.cat([first, second]))
-        if min(len(first), len(second)) < 2:
-            return 0 * vectors.sum()
-        return self.options.mmd_weight * squared_mmd(vectors, len(first), self._bandwidth)
+        (ids, sides), most = self.in_batch(ids), self.options.mmd_sample
+        order = torch.randperm(len(ids), device=ids.device)
+        ids, sides = ids[order], sides[:, order]
+        sides &= sides.cumsum(1) <= most
+        taken = (~sides.any(0)).byte().argsort(stable=True)[: 2 * most]
+        vectors: Tensor = self.entities(ids[taken])
+        return self.options.mmd_weight * squared_mmd(vectors, sides[:, taken], self._bandwidth)
 
     def end_epoch(self) -> None:
         self._bandwidth = None
 
 
-def squared_mmd(vectors: Tensor, first: int, bandwidth: float) -> Tensor:
-    """The unbiased estimate between the `first` rows and the rest.
+def squared_mmd(vectors: Tensor, sides: Tensor, bandwidth: float) -> Tensor:
+    """The unbiased estimate between the rows that the two `sides` mark, or 0 if one has under two.
 
     The kernel is the sum of `exp(−‖x − y‖² / (c·bandwidth))` over c = 4, 2, 1, ½ and ¼.
     """
@@ -45,8 +44,7 @@ def squared_mmd(vectors: Tensor, first: int, bandwidth: float) -> Tensor:
     for _ in range(_KERNELS - 1):
         kernel = kernel.square()
         total = total + kernel
-    sizes = vectors.new_tensor([first, len(vectors) - first])
-    sides = torch.block_diag(vectors.new_ones(first, 1), vectors.new_ones(len(vectors) - first, 1))
-    sums = sides.T @ total @ sides
-    within = (sums.diagonal() - _KERNELS * sizes) / (sizes * (sizes - 1))
-    return within.sum() - 2 * sums[0, 1] / sizes.prod()
+    sides = sides.to(vectors.dtype)
+    sums, sizes = sides @ total @ sides.T, sides.sum(1)
+    within = (sums.diagonal() - _KERNELS * sizes) / (sizes * (sizes - 1)).clamp(min=1)
+    return (within.sum() - 2 * sums[0, 1] / sizes.prod().clamp(min=1)) * (sizes.min() > 1)

@@ -28,11 +28,13 @@ class Wasserstein(TwoClouds):
         if not self._pulls:
             self._refresh()
         total = self.entities.weight.new_full((), self._offset)
-        for own, (members, targets, mass) in zip(self.in_batch(ids), self._pulls, strict=True):
-            if len(own):
-                places = torch.searchsorted(members, own)
-                squares = (self.entities(own) - targets[places]).square().sum(1)
-                total = total + squares @ mass[places] * (len(members) / len(own))
+        ids, sides = self.in_batch(ids)
+        vectors = self.entities(ids)
+        for is_own, (members, targets, mass) in zip(sides, self._pulls, strict=True):
+            places = torch.searchsorted(members, ids).clamp(max=len(members) - 1)
+            squares = (vectors - targets.index_select(0, places)).square().sum(1)
+            pulled = squares @ (mass[places] * is_own)
+            total = total + pulled * len(members) / is_own.sum().clamp(min=1)
         return self.options.wd_weight * total
 
     def end_epoch(self) -> Mapping[str, float]:

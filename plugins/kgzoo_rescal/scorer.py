@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from torch.nn.init import xavier_uniform_
 
-from kgzoo import Blueprint, Facts, Scorer, Table, inner_products
+from kgzoo import Blueprint, Facts, Scorer, Table, distinct_ids, inner_products, size_within
 from kgzoo_rescal import RescalOptions
 
 
@@ -42,7 +42,7 @@ class Rescal(Scorer):
 
     def _transform(self, vectors: Tensor, relations: Tensor, transposed: bool) -> Tensor:
         """Each vector times its relation's matrix, which is looked up once for a block of them."""
-        owners, places, size = _blocks(relations.expand(len(vectors)))
+        owners, places, size = _blocks(relations, len(vectors), len(self.relations.weight))
         blocks = vectors.new_zeros(len(owners) * size, vectors.shape[1])
         blocks = blocks.index_copy(0, places, vectors).view(len(owners), size, -1)
         matrices = self.relations(owners)
@@ -53,7 +53,7 @@ class Rescal(Scorer):
         return moved.flatten(0, 1).index_select(0, places)
 
     def _score_relations(self, head: Tensor, relations: Tensor, tail: Tensor) -> Tensor:
-        distinct, columns = relations.unique(return_inverse=True)
+        distinct, columns = distinct_ids(relations.flatten(), len(self.relations.weight))
         matrices, shape = self.relations(distinct), head.shape[:-2]
         head, tail = head.flatten(0, -2), tail.flatten(0, -2)
         # Whichever order of products has the smaller tensor in between.
@@ -62,22 +62,23 @@ class Rescal(Scorer):
         else:
             moved = (tail @ matrices.flatten(0, 1).T).view(len(tail), len(distinct), -1)
             scores = torch.bmm(moved, head[:, :, None])[..., 0]
-        return scores.view(*shape, -1).gather(-1, columns.expand(*shape, -1))
+        return scores.view(*shape, -1).gather(-1, columns.view_as(relations).expand(*shape, -1))
 
 
-def _blocks(relations: Tensor) -> tuple[Tensor, Tensor, int]:
+def _blocks(relations: Tensor, rows: int, population: int) -> tuple[Tensor, Tensor, int]:
     """Packs rows into blocks of one relation: each block's relation, each row's place, the size.
 
     There are at most 1.5 blocks for each distinct relation, and about 3 places for each row.
     """
-    ascending, order = relations.sort()
-    distinct, groups, counts = ascending.unique_consecutive(return_inverse=True, return_counts=True)
-    size = min(2 * math.ceil(len(relations) / len(distinct)), int(counts.max()))
+    ascending, order = relations.expand(rows).sort()
+    counts = order.new_zeros(population).index_add_(0, ascending, torch.ones_like(order))
+    distinct = size_within(counts.count_nonzero(), min(len(relations), population))
+    size = min(2 * math.ceil(rows / distinct), size_within(counts.max(), rows))
     needed = (counts + size - 1) // size
-    shift = (needed.cumsum(0) - needed) * size - (counts.cumsum(0) - counts)
-    places = torch.arange(len(order), device=order.device) + shift[groups]
-    return (
-        distinct.repeat_interleave(needed),
-        torch.empty_like(order).scatter_(0, order, places),
-        size,
-    )
+    ends = needed.cumsum(0)
+    shift = (ends - needed) * size - (counts.cumsum(0) - counts)
+    places = torch.arange(rows, device=order.device) + shift[ascending]
+    total = size_within(ends[-1], min(rows, distinct + rows // size))
+    blocks = torch.arange(total, device=order.device).minimum(ends[-1] - 1)
+    owners = torch.searchsorted(ends, blocks, right=True)
+    return owners, torch.empty_like(order).scatter_(0, order, places), size

@@ -1,0 +1,23 @@
+"""Spares Linux the page faults of large tensors, which can take half of the time on a CPU."""
+
+import ctypes
+import os
+import platform
+from pathlib import Path
+
+_HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+# M_TRIM_THRESHOLD, and M_MMAP_THRESHOLD at its highest.
+_GLIBC_OPTIONS = {-1: 256 * 2**20, -3: 32 * 2**20}
+
+
+def ask_for_huge_pages() -> None:
+    """torch reads this when it makes its first tensor."""
+    if os.access(_HUGE_PAGES, os.R_OK):
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+def keep_freed_blocks() -> None:
+    """glibc would hand them back, to be faulted in again for the next tile or step."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _GLIBC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
