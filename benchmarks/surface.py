@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import statistics
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -22,12 +23,23 @@ from surface_tools import INTERFACES, PEERS
 # A product's gradients take two more of its size.
 PASSES = {"train": 3, "rank": 1, "predict": 1}
 WORST_SHOWN = 10
+MOMENT = 0.2
 
 
 def seconds_a_score(device):
     """The floor: the time that one inner product takes within a large matrix product."""
     left, right = torch.randn(512, DIM, device=device), torch.randn(2048, DIM, device=device)
     return min(timed(lambda: add_products(None, left, right))[1] for _ in range(200)) / 2**20
+
+
+def warm(work, first=False):
+    """The median of as many calls as fit a moment, and of one at least."""
+    if first:
+        work()
+    times = [work()]
+    while sum(times) < MOMENT:
+        times.append(work())
+    return statistics.median(times)
 
 
 def through_api(work):
@@ -39,7 +51,7 @@ def through_api(work):
 
     with patch.object(Model, "score", counting):
         cold, memory = with_growth(work)
-    return {"cold": cold, "warm": work(), "MB": memory, "scores": sum(counts)}
+    return {"cold": cold, "warm": warm(work), "MB": memory, "scores": sum(counts)}
 
 
 def measure(job, tool, device, limit):
@@ -59,7 +71,7 @@ def measure(job, tool, device, limit):
                 seconds, memory = work()
                 return {"cli": seconds, "cli MB": 1000 * memory}
             # Sampled times have warmed up already.
-            return {tool: work() if job.task in ("train", "rank") else min(work(), work())}
+            return {tool: work() if job.task in ("train", "rank") else warm(work, first=True)}
         except (Exception, SystemExit) as error:
             return {"note": f"{tool}: {str(error).strip().splitlines()[0][:70]}"}
 

@@ -86,6 +86,7 @@ def _trainings():
     for name in _names("sampler"):
         negatives = None if name == "all" else NEGATIVES
         yield f"sampler {name}", usual | {"sampler": name, "negatives": negatives}
+    yield "sampler shared, in groups", usual | {"sampler": "shared", "group_size": NEGATIVES}
     for kind in "loss", "penalty", "optimizer":
         for name in _names(kind):
             scorer = "rescal" if name == "squared" else "distmult"

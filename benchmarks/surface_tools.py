@@ -3,6 +3,7 @@ seconds, or None if it has no such job."""
 
 from functools import partial
 
+import torch
 from pykeen.triples import TriplesFactory
 
 import kgzoo
@@ -126,7 +127,7 @@ def _run(job, data, device):
 
 
 def _question(data):
-    head, relation, *_ = next(data.vocabulary.decode(data.splits["train"]))
+    head, relation, *_ = next(data.vocabulary.decode(data.splits["train"][torch.arange(1)]))
     return head, relation
 
 

@@ -26,13 +26,15 @@ def measured_floats(model: Model, queries: Queries) -> int:
     """Watches the scorer at work on a small tile of the first query."""
     first = torch.zeros(_ROWS * _COLUMNS, dtype=torch.long, device=model.device)
     sample, candidates = model.orient(queries[first[:_ROWS]]), first[None, :_COLUMNS]
-    with _Widest() as widest:
+    with _Widest(model.dim) as widest:
         model.score(sample, candidates)
     return max(_FEWEST_FLOATS, _TENSORS_AT_ONCE * widest.floats)
 
 
 class _Widest(TorchFunctionMode):
-    floats = 0
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.floats, self._dim = 0, dim
 
     def __torch_function__(
         self,
@@ -43,5 +45,6 @@ class _Widest(TorchFunctionMode):
     ) -> Any:
         result = function(*args, **(kwargs or {}))
         if isinstance(result, Tensor) and not result.numel() % (_ROWS * _COLUMNS):
-            self.floats = max(self.floats, result.numel() // (_ROWS * _COLUMNS))
+            unseen = self._dim if function is torch.einsum else 0  # it makes tensors of its own
+            self.floats = max(self.floats, unseen, result.numel() // (_ROWS * _COLUMNS))
         return result

@@ -38,31 +38,35 @@ def rank_facts(
     parts = []
     hidden = None if progress and not model.team.rank else True
     with tqdm(total=total, desc="Ranking", unit="query", leave=False, disable=hidden) as bar:
-        for slot in slots:
-            for width, rows, queries in _alike_queries(model, facts, slot):
+        for index, slot in enumerate(slots):
+            for rows, queries in _alike_queries(model, facts, slot):
                 ranks = _rank_within_memory(model, queries, filtered, memory_mb, bar.update)
-                columns = {"fact": rows, "relation": facts.triples[rows, RELATION], "rank": ranks}
-                part = pd.DataFrame({name: ids.cpu().numpy() for name, ids in columns.items()})
-                parts.append(part.assign(slot=slot, arity=width + 2))
-    ranked = pd.concat(parts).sort_values("fact", kind="stable", ignore_index=True)
-    return ranked[["fact", "slot", "arity", "relation", "rank"]]
+                parts.append((rows, torch.full_like(rows, index), ranks))
+    rows, indices, ranks = map(torch.cat, zip(*parts, strict=True))
+    rows, order = rows.sort(stable=True)
+    columns = {
+        "fact": rows.cpu().numpy(),
+        "slot": pd.Index(slots)[indices[order].cpu().numpy()],
+        "arity": facts.widths[rows].cpu().numpy() + 2,
+        "relation": facts.triples[rows, RELATION].cpu().numpy(),
+        "rank": ranks[order].cpu().numpy(),
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
-def _alike_queries(
-    model: Model, facts: FactTable, slot: str
-) -> Iterator[tuple[int, Tensor, Queries]]:
+def _alike_queries(model: Model, facts: FactTable, slot: str) -> Iterator[tuple[Tensor, Queries]]:
     """Groups with one number of qualifiers and one pool of candidates, and their facts' rows."""
     for width, same_width in facts.by_width():
         if slot == "qualifier" and not width:
             continue
         rows, queries = every_query(facts, same_width, slot, width)
         if model.domains is None or slot == "relation":
-            yield width, rows, queries
+            yield rows, queries
             continue
         within = model.domains.of_facts(facts[rows])
         for mine, pool in model.domains.rival_pools(within, queries.answers[:, 0]):
             if mine.any():
-                yield width, rows[mine], replace(queries[mine], pool=pool)
+                yield rows[mine], replace(queries[mine], pool=pool)
 
 
 def _rank_within_memory(

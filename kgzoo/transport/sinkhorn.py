@@ -16,6 +16,8 @@ _HOTTEST, _COOLING = 0.06, 3
 # A kernel is made again when the scales have moved so far that its smallest entries may matter.
 _MOST_REMAKES = 3
 _LARGEST_SCALE = math.exp(20)
+# To read the error, the host has to wait for a GPU.
+_STEPS_TO_A_CHECK = {"cpu": 1, "cuda": 10}
 
 
 def mean_squared_distance(x: Tensor, y: Tensor) -> float:
@@ -110,10 +112,12 @@ def _iterate(kernel: Kernel, tolerance: float, iterations: int) -> tuple[Tensor,
     count, width = len(kernel.logits.x), len(kernel.logits.y)
     scale = torch.ones_like(kernel.logits.potential)
     left = iterations if kernel.is_stored else math.ceil(iterations / 10)
+    stride = _STEPS_TO_A_CHECK[scale.device.type] if kernel.is_stored else 1
     while True:
         ratios = kernel.column_sums(scale).mul_(width / count)
-        error = float((ratios - 1).abs_().mean())
         better = (scale / ratios).clamp_(1 / _LARGEST_SCALE, _LARGEST_SCALE)
-        if not error > tolerance or not left:
-            return scale, error, better
+        if not left % stride:
+            error = float((ratios - 1).abs_().mean())
+            if not error > tolerance or not left:
+                return scale, error, better
         scale, left = better, left - 1
