@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from kgzoo import TransportPlan, mean_squared_distance
-from kgzoo.transport import kernels
+from kgzoo.transport import kernels, sinkhorn
 
 
 def clouds(n=90, m=70, dim=6, dtype=torch.float64, seed=0):
@@ -91,3 +91,13 @@ def test_equal_points_and_outliers_get_their_share():
 def test_the_mean_squared_distance_is_that_of_all_pairs():
     x, y = clouds()
     assert mean_squared_distance(x, y) == pytest.approx(problem(x, y)[2].mean())
+
+
+def test_checking_seldom_as_on_a_gpu_only_iterates_further(monkeypatch):
+    errors = []
+    for stride in 1, 10:
+        monkeypatch.setitem(sinkhorn._STEPS_TO_A_CHECK, "cpu", stride)
+        plan = TransportPlan.between(*clouds(), 1.0, tolerance=0.01, iterations=95)
+        errors.append(float((dense(plan).sum(0) - 1 / 70).abs().sum()))
+        assert plan.marginal_error == pytest.approx(errors[-1], abs=1e-6)
+    assert errors[1] < errors[0] <= 0.01
