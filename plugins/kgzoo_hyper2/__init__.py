@@ -33,11 +33,13 @@ def kgzoo_components() -> list[Component]:
             "A stretch and a translation on the Poincaré ball.",
             "kgzoo_hyper2.triples:MuRP",
             Hyper2Options,
+            recipe="hyperbolic",
         ),
         Component(
             "scorer",
             "roth",
             "A rotation and a translation, on a ball for each relation.",
             "kgzoo_hyper2.triples:RotH",
+            recipe="hyperbolic",
         ),
     ]

@@ -13,11 +13,12 @@ DEFAULT = {
     "optimizer": "adagrad",
 }
 
-HYPER2 = {
+# Longer steps throw points so near the boundary that they take many epochs to return.
+HYPERBOLIC = {"scorer": "murp", "full_rate_width": 50}
+
+HYPER2 = HYPERBOLIC | {
     "scorer": "hyper2",
     "learning_rate": 0.35,
-    # Longer steps throw points so near the boundary that they take many epochs to return.
-    "full_rate_width": 50,
     "qualifier_weight": 0.2,
     # An entity lies nearest to itself, so unless it is a rival it answers its own questions.
     "own_ends": True,
@@ -124,6 +125,9 @@ def kgzoo_components() -> list[Component]:
             "roles",
             "The default on one graph: the roles scorer, reranked by patterns.",
             ROLES,
+        ),
+        Component(
+            "recipe", "hyperbolic", "The default recipe, as it suits MuRP and RotH.", HYPERBOLIC
         ),
         Component("recipe", "hyper2", "The default recipe, as it suits HYPER².", HYPER2),
         Component(
