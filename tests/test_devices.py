@@ -157,7 +157,8 @@ def test_untouched_rows_leave_an_update_as_it_is(options, request, monkeypatch):
     exact = stepped()
     request.getfixturevalue("as_on_a_gpu")
     assert_close(stepped(), exact, atol=1e-7, rtol=1e-5)
-    monkeypatch.setattr("kgzoo.training.updates._ROWS_FOR_A_MENTION", 1000)
+    monkeypatch.setattr(kgzoo.Optimizer, "sweep_ratio", 1000)
+    monkeypatch.setattr("kgzoo_optimizers.adagrad.Adagrad.sweep_ratio", 1000)
     assert_close(stepped(), exact, atol=1e-7, rtol=1e-5)
 
 

@@ -122,6 +122,8 @@ class Optimizer(Stateful, ABC):
     """If true, `step` is given every row, with a zero gradient for the untouched ones."""
     rests_at_zero: ClassVar[bool] = False
     """If true, a zero gradient changes nothing, so `step` may get untouched rows too."""
+    sweep_ratio: ClassVar[float] = 1
+    """It then gets all rows of a table that has at most this many for each that was looked up."""
 
     def __init__(self, options: Any, weight: Tensor, manifold: geoopt.Manifold | None) -> None:
         self.options = options

@@ -13,9 +13,6 @@ from kgzoo.training.exchange import Exchange
 from kgzoo.training.gradients import Gradients, Parts, as_matrix, learned_parameters
 from kgzoo.training.interfaces import Optimizer
 
-# A row that is picked out of its table and put back costs as much as this many in a sweep.
-_ROWS_FOR_A_MENTION = 3
-
 
 class Updater:
     """A step's cost follows the rows it touched, not the size of their tables."""
@@ -55,7 +52,7 @@ class Updater:
         """The rows to update, each id's place among them, and the L2 penalty's gradient."""
         optimizer, l2 = self.optimizers[name], self._l2[name]
         weight, whole = optimizer.weight, None
-        is_small = len(weight) <= _ROWS_FOR_A_MENTION * len(ids)
+        is_small = len(weight) <= optimizer.sweep_ratio * len(ids)
         if optimizer.moves_all_rows or (optimizer.rests_at_zero and is_small):
             rows, places = torch.arange(len(weight), device=ids.device), ids
             if (whole := self._whole.get(name)) is None:

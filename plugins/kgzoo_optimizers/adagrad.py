@@ -13,6 +13,7 @@ _EPSILON = 1e-10
 
 class Adagrad(Optimizer):
     rests_at_zero = True
+    sweep_ratio = 3  # picking a row out and putting it back costs more than the fused step
 
     def __init__(
         self, options: AdagradOptions, weight: Tensor, manifold: geoopt.Manifold | None
