@@ -6,8 +6,8 @@ import platform
 from pathlib import Path
 
 _HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
-# M_TRIM_THRESHOLD, and M_MMAP_THRESHOLD at its highest.
-_GLIBC_OPTIONS = {-1: 256 * 2**20, -3: 32 * 2**20}
+# M_TRIM_THRESHOLD; M_TOP_PAD, which keeps other threads' heaps; M_MMAP_THRESHOLD at its highest.
+_GLIBC_OPTIONS = {-1: 256 * 2**20, -2: 64 * 2**20, -3: 32 * 2**20}
 
 
 def ask_for_huge_pages() -> None:
