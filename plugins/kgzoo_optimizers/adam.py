@@ -19,14 +19,14 @@ class RiemannianAdam(Optimizer):
     ) -> None:
         super().__init__(options, weight, manifold)
         # In float32, geoopt's maps have no gradient near the origin and lose digits far from it.
-        self.momentum = torch.zeros_like(weight, dtype=torch.float64)
+        self.momentum = torch.zeros_like(weight, dtype=None if manifold is None else torch.float64)
         self.squares = torch.zeros_like(self.momentum)
         self.steps = self.momentum.new_zeros(len(weight), 1)
 
     def step(self, rows: Tensor, gradient: Tensor) -> None:
         tables = self.weight, self.momentum, self.squares, self.steps
-        points, momentum, squares, steps = (each.index_select(0, rows).double() for each in tables)
-        gradient = gradient.double()
+        gradient = gradient.to(self.momentum.dtype)
+        points, momentum, squares, steps = (x.index_select(0, rows).to(gradient) for x in tables)
         space = geoopt.Euclidean() if self.manifold is None else self.manifold
         if self.manifold is not None:
             points = space.expmap0(points)

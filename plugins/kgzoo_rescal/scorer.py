@@ -70,6 +70,8 @@ def _blocks(relations: Tensor, rows: int, population: int) -> tuple[Tensor, Tens
 
     There are at most 1.5 blocks for each distinct relation, and about 3 places for each row.
     """
+    if len(relations) == 1:
+        return relations, torch.arange(rows, device=relations.device), rows
     ascending, order = relations.expand(rows).sort()
     counts = order.new_zeros(population).index_add_(0, ascending, torch.ones_like(order))
     distinct = size_within(counts.count_nonzero(), min(len(relations), population))
