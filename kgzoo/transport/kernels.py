@@ -140,17 +140,12 @@ class SparseKernel:
     def stochastic_blocks(self, scale: Tensor) -> Iterator[tuple[slice, Tensor]]:
         x, y = self.logits.x, self.logits.y
         places, values = torch.stack([self.rows, self.columns]), self._stochastic(scale).to(x.dtype)
-        yield (
-            slice(None),
-            torch.sparse_coo_tensor(
-                places,
-                values,
-                (len(x), len(y)),
-                device=x.device,
-                is_coalesced=True,
-                check_invariants=False,
-            ),
-        )
+        with torch.sparse.check_sparse_tensor_invariants(False):
+            shape = len(x), len(y)
+            block = torch.sparse_coo_tensor(
+                places, values, shape, device=x.device, is_coalesced=True
+            )
+        yield slice(None), block
 
     def largest(self, scale: Tensor) -> tuple[Tensor, Tensor]:
         values, order = self._stochastic(scale).sort(descending=True, stable=True)
