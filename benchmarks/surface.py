@@ -14,6 +14,7 @@ from unittest.mock import patch
 import pandas as pd
 import torch
 
+from kgzoo.model.device import choose_device
 from kgzoo.model.matmul import add_products
 from kgzoo.model.model import Model
 from measure import arguments, timed, with_growth
@@ -28,6 +29,7 @@ MOMENT = 0.2
 
 def seconds_a_score(device):
     """The floor: the time that one inner product takes within a large matrix product."""
+    device = choose_device(device)  # which spares the product its page faults, as it does the jobs
     left, right = torch.randn(512, DIM, device=device), torch.randn(2048, DIM, device=device)
     return min(timed(lambda: add_products(None, left, right))[1] for _ in range(200)) / 2**20
 
