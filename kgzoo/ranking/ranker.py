@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import pandas as pd
@@ -14,7 +15,7 @@ from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups, group_ro
 from kgzoo.model.known import KnownFacts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query
-from kgzoo.model.team import ALONE
+from kgzoo.model.team import ALONE, Team
 from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.ranking.counting import count_ranks
 from kgzoo.ranking.scoring import CandidateScorer, require_finite
@@ -40,7 +41,8 @@ def rank_facts(
     with tqdm(total=total, desc="Ranking", unit="query", leave=False, disable=hidden) as bar:
         for index, slot in enumerate(slots):
             for rows, queries in _alike_queries(model, facts, slot):
-                ranks = _rank_within_memory(model, queries, filtered, memory_mb, bar.update)
+                rank = partial(_rank, model, queries, filtered, bar.update)
+                ranks = _shrinking(rank, memory_mb, model.team)
                 parts.append((rows, torch.full_like(rows, index), ranks))
     rows, indices, ranks = map(torch.cat, zip(*parts, strict=True))
     rows, order = rows.sort(stable=True)
@@ -69,27 +71,21 @@ def _alike_queries(model: Model, facts: FactTable, slot: str) -> Iterator[tuple[
                 yield rows[mine], replace(queries[mine], pool=pool)
 
 
-def _rank_within_memory(
-    model: Model,
-    queries: Queries,
-    known: KnownFacts,
-    memory_mb: float,
-    advance: Callable[[int], object],
-) -> Tensor:
-    """Shrinks the chunks if a GPU has less room than that. Several processes cannot start over."""
-    while memory_mb > _LEAST_MEMORY_MB and model.team.size == 1:
+def _shrinking(rank: Callable[[float], Tensor], memory_mb: float, team: Team) -> Tensor:
+    """Tries smaller chunks if a GPU has less room. Several processes cannot start over."""
+    while memory_mb > _LEAST_MEMORY_MB and team.size == 1:
         with suppress(torch.OutOfMemoryError):
-            return _rank(model, queries, known, memory_mb, advance)
+            return rank(memory_mb)
         memory_mb /= 4
-    return _rank(model, queries, known, memory_mb, advance)
+    return rank(memory_mb)
 
 
 def _rank(
     model: Model,
     queries: Queries,
     known: KnownFacts,
-    memory_mb: float,
     advance: Callable[[int], object],
+    memory_mb: float,
 ) -> Tensor:
     # Facts that ask the same question share one row of scores.
     groups = group_rows(queries.keys())
