@@ -156,10 +156,10 @@ def test_untouched_rows_leave_an_update_as_it_is(options, request, monkeypatch):
 
     exact = stepped()
     request.getfixturevalue("as_on_a_gpu")
-    assert_close(stepped(), exact, atol=1e-7, rtol=1e-5)
+    assert_close(stepped(), exact, atol=1e-8, rtol=1e-5)
     monkeypatch.setattr(kgzoo.Optimizer, "sweep_ratio", 1000)
     monkeypatch.setattr("kgzoo_optimizers.adagrad.Adagrad.sweep_ratio", 1000)
-    assert_close(stepped(), exact, atol=1e-7, rtol=1e-5)
+    assert_close(stepped(), exact, atol=1e-8, rtol=1e-5)
 
 
 @pytest.mark.parametrize("relations", [1, 3, 40, 500])

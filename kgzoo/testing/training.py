@@ -26,17 +26,18 @@ def candidates(bench: Bench) -> None:
             ids.dim() == 2 and 0 < len(ids) <= rows and drawn.answer.shape == (rows, 1),
             "Candidates needs ids of shape [1, C], [G, C] or [B, C], and answer of shape [B, 1]",
         )
+        is_grouped, weight = 1 < len(ids) < rows, drawn.weight
         ids = ids.repeat_interleave(math.ceil(rows / len(ids)), 0)[:rows]
-        is_shared = drawn.weight.shape == ids.shape[1:] and (drawn.weight > 0).all()
         require(
-            is_shared or (drawn.weight.shape == ids.shape and (drawn.weight >= 0).all()),
+            (weight.shape == ids.shape[1:] and (weight > 0).all())
+            or (is_grouped and weight.shape == ids.shape and (weight >= 0).all()),
             "Candidates needs a positive weight for each of the C columns",
         )
         require(
             ((ids >= 0) & (ids < len(task.frequency))).all(),
             f"for the {queries.slot}, draw ids below len(frequency)",
         )
-        is_answer = (ids == queries.answers) & (drawn.weight > 0)
+        is_answer = (ids == queries.answers) & (weight > 0)
         require(
             is_answer.gather(1, drawn.answer).all() and is_answer.sum() == rows,
             "each query's answer must be in the column that `answer` names, and in no other",
@@ -64,7 +65,7 @@ def losses(bench: Bench) -> None:
 
 
 def steps(bench: Bench) -> None:
-    weight, rows = torch.ones(5, 3), torch.tensor([1, 3])
+    weight, rows = torch.ones(5, 3), torch.tensor([3, 1])
     optimizer = bench.run().settings.create("optimizer", weight, None)
     gradient = torch.zeros(5, 3).index_fill_(0, rows, 0.01)
     if optimizer.moves_all_rows:

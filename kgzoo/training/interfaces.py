@@ -132,7 +132,10 @@ class Optimizer(Stateful, ABC):
 
     @abstractmethod
     def step(self, rows: Tensor, gradient: Tensor) -> None:
-        """`rows` ascend. `gradient` is theirs, as stored, and may be overwritten."""
+        """`rows` are distinct, and in order if they are all.
+
+        `gradient` is theirs, as stored, and may be overwritten.
+        """
 
     def state_dict(self) -> dict[str, Any]:
         return {name: value for name, value in super().state_dict().items() if name != "weight"}

@@ -20,8 +20,7 @@ class Lesson:
 
     @property
     def is_per_fact(self) -> bool:
-        drawn = self.candidates
-        return len(drawn.ids) == len(self.queries) > 1 and drawn.weight.dim() == 1
+        return len(self.candidates.ids) == len(self.queries) > 1
 
     @property
     def shape(self) -> Hashable:
