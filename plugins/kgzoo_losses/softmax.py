@@ -43,7 +43,7 @@ class _CrossEntropy(torch.autograd.Function):
         others = candidates.rival_sum(odds.scatter_(1, candidates.answer, 0))
         total, rivals_target = own_odds + others, smoothing / (rivals + 1)
         ctx.save_for_backward(odds, total, rivals_target, rivals_target * rivals - others / total)
-        ctx.candidates = candidates
+        ctx.candidates, ctx.is_smoothed = candidates, smoothing > 0
         loss = total.log() + (highest - own)
         if not smoothing:
             return loss
@@ -53,7 +53,9 @@ class _CrossEntropy(torch.autograd.Function):
     def backward(ctx: Any, by_loss: Tensor) -> tuple[Tensor, None, None]:
         (odds, total, rivals_target, own_slope), candidates = ctx.saved_tensors, ctx.candidates
         slope = torch.mul(odds, (by_loss / total)[:, None])
-        slope.sub_((by_loss * rivals_target)[:, None]).mul_(candidates.weight)
+        if ctx.is_smoothed:
+            slope.sub_((by_loss * rivals_target)[:, None])
+        slope.mul_(candidates.weight)
         own = (by_loss * own_slope)[:, None].to(slope.dtype)
         return slope.scatter_(1, candidates.answer, own), None, None
 

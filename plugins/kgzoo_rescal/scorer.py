@@ -72,9 +72,9 @@ def _blocks(relations: Tensor, rows: int, population: int) -> tuple[Tensor, Tens
     """
     if len(relations) == 1:
         return relations, torch.arange(rows, device=relations.device), rows
-    ascending, order = relations.expand(rows).sort()
+    ascending, order = relations.sort()
     counts = order.new_zeros(population).index_add_(0, ascending, torch.ones_like(order))
-    distinct = size_within(counts.count_nonzero(), min(len(relations), population))
+    distinct = size_within(counts.count_nonzero(), min(rows, population))
     size = min(2 * math.ceil(rows / distinct), size_within(counts.max(), rows))
     needed = (counts + size - 1) // size
     ends = needed.cumsum(0)

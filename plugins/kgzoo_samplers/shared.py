@@ -20,10 +20,10 @@ class Shared(All):
         count, pool, rows = self.options.negatives, queries.pool, len(queries)
         population = len(frequency if pool is None else pool)
         groups = math.ceil(rows / (self.options.group_size or rows))
-        answers = in_groups(places_in(queries.answers[:, 0], pool), groups)
-        size = answers.shape[1]
+        size = math.ceil(rows / groups)
         if population <= count + size:
             return super().sample(queries, frequency)
+        answers = in_groups(places_in(queries.answers[:, 0], pool), groups)
         wanted = [answers, torch.randint(population, (groups, count), device=frequency.device)]
         others: float = size - 1
         if self.options.own_ends and queries.slot in ("head", "tail"):
