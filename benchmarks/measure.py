@@ -12,6 +12,10 @@ from pathlib import Path
 
 import torch
 
+import kgzoo
+
+kgzoo.configure_allocator()  # as the command does; the peers get it too
+
 
 def arguments(description, *extra):
     parser = argparse.ArgumentParser(description=description)

@@ -34,7 +34,7 @@ def compare(slots):
     ranks = run.evaluate(slots=slots).ranks
     queries = list(ranks.assign(position=ranks.groupby(["fact", "slot"]).cumcount()).itertuples())
     sample = random.Random(0).sample(queries, min(given.sample, len(queries)))
-    for query in sample[:10]:  # warms up geoopt's scripted functions
+    for query in sample[:10]:  # warms up torch
         baseline_rank(query)
 
     # The three take turns, so that a change in the machine's speed meets them alike.

@@ -19,7 +19,7 @@ dataset = kgzoo.load_data(given.data, format="tuples")
 sizes, facts = dataset.vocabulary.sizes, as_tuples(dataset.splits["train"])
 baseline = Transcription(sizes.entities, sizes.relations).float().to(given.device)
 optimizer = baseline.optimizer(30.0)
-baseline.train_epoch(facts[:500], optimizer)  # warms up geoopt's scripted functions
+baseline.train_epoch(facts[:500], optimizer)  # warms up torch
 _, baseline_epoch = timed(lambda: baseline.train_epoch(facts, optimizer))
 print(f"transcription: {baseline_epoch:.1f} s an epoch")
 

@@ -1,4 +1,4 @@
-"""HYPER² as the paper prints it, on geoopt, with no code from kgzoo.
+"""HYPER² as the paper prints it, on geoopt, with none of kgzoo's own arithmetic.
 
 It is the baseline of the benchmarks and, in float64, the oracle of the tests. A fact is a tuple
 of ids (relation, head, tail, value, ...). The numbers in comments are the paper's equations.
@@ -6,10 +6,11 @@ of ids (relation, head, tail, value, ...). The numbers in comments are the paper
 
 from collections import defaultdict
 
-import geoopt
 import torch
 from torch import nn
 from torch.nn import functional
+
+from kgzoo import geoopt
 
 POOLS = {"min": torch.amin, "max": torch.amax, "mean": torch.mean}
 

@@ -1,9 +1,13 @@
 """The errors that users are meant to see."""
 
+__lazy_modules__ = ["rapidfuzz"]
+
 import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from rapidfuzz import fuzz, process
 
 _MOST_LISTED = 12
 _MOST_SUGGESTED = 3
@@ -38,8 +42,6 @@ def unknown(what: str, name: str, known: Collection[str]) -> KgzooError:
 
 
 def _near_matches(name: str, known: Collection[str]) -> list[str]:
-    from rapidfuzz import fuzz, process  # so that --help does not wait for it
-
     # People often type a surname, or the last part of an IRI.
     part = name.casefold()
     holders = sorted((each for each in known if part in each.casefold()), key=len)

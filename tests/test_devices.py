@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-from geoopt import PoincareBall
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -179,7 +178,9 @@ def test_padded_blocks_leave_rescals_scores_as_they_are(relations, slot, as_on_a
 
 def test_padding_leaves_points_on_the_ball_exactly_as_they_are():
     points = torch.randn(100, 5, generator=torch.Generator().manual_seed(0))
-    optimizer = resolve({"optimizer": "rsgd"}).create("optimizer", points.clone(), PoincareBall())
+    optimizer = resolve({"optimizer": "rsgd"}).create(
+        "optimizer", points.clone(), kgzoo.geoopt.PoincareBall()
+    )
     optimizer.step(torch.arange(100), torch.zeros_like(points))
     assert optimizer.weight.equal(points)
 

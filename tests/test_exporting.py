@@ -2,13 +2,13 @@
 
 import csv
 
-import geoopt
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
 import kgzoo
+from kgzoo import geoopt
 from support import frame
 
 FORMULAS = ["=1+1", "+1", "-2+3", "@SUM(A1)", '=HYPERLINK("x","y")']

@@ -2,11 +2,11 @@
 
 import copy
 
-import geoopt
 import pytest
 import torch
 from torch.testing import assert_close
 
+from kgzoo import geoopt
 from kgzoo.model.queries import open_slot
 from support import encoded, random_model, random_statements
 from transcription import as_tuples, from_hyper2

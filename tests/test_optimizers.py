@@ -1,11 +1,11 @@
 """The optimisers against geoopt's and torch's."""
 
-import geoopt
 import pytest
 import torch
 from torch.nn.functional import normalize
 from torch.testing import assert_close
 
+from kgzoo import geoopt
 from kgzoo.registry.settings import resolve
 
 

@@ -1,12 +1,12 @@
 """Each scorer and penalty against its paper's formula, written directly, or against PyKEEN."""
 
-import geoopt
 import pytest
 import torch
 from pykeen.nn import modules
 from torch.testing import assert_close
 
 import kgzoo
+from kgzoo import geoopt
 from kgzoo.model.queries import open_slot
 from kgzoo.registry.settings import resolve
 from support import encoded, random_model, random_statements

@@ -99,7 +99,7 @@ def test_padded_vectors_multiply_with_whole_ones_and_with_other_paddings(x, y, z
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("start_shape", [None, (1, 700), (300, 1), (300, 700)])
 def test_large_products_by_onednn_are_in_full_float32(start_shape, monkeypatch):
-    monkeypatch.setattr(matmul, "_HAS_ONEDNN", True)
+    monkeypatch.setattr(matmul, "_has_onednn", lambda: True)
     monkeypatch.setattr(matmul, "_FEWEST_IN_TRAINING", 0)
     torch.manual_seed(0)
     left, right = torch.randn(300, 200)[:, ::2], torch.randn(100, 700).T

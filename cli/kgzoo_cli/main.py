@@ -61,6 +61,7 @@ def main() -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels that it cannot encode
+    kgzoo.configure_allocator()
     log = logging.getLogger("kgzoo")
     log.setLevel(logging.ERROR if is_silent() else logging.INFO)
     log.addHandler(_NOTES)

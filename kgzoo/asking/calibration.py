@@ -1,10 +1,13 @@
 """Probabilities from scores, by isotonic regression on the validation facts."""
 
+__lazy_modules__ = ["sklearn.isotonic"]
+
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
+from sklearn.isotonic import IsotonicRegression
 from torch import Tensor
 
 from kgzoo.asking.plausibility import plausibility
@@ -101,8 +104,6 @@ def _examples(odds: Tensor, answers: Tensor, generator: torch.Generator) -> list
 
 
 def _fit(parts: list[Examples]) -> Any:
-    from sklearn.isotonic import IsotonicRegression  # slow to import
-
     parts = [(own[own.isfinite()].double(), kind, weight) for own, kind, weight in parts]
     lowest, highest = torch.cat([part[0] for part in parts]).aminmax()
     # Half an exception at either end, since so few facts cannot show that anything is certain.

@@ -1,5 +1,7 @@
 """Public datasets by name: fetched once from a pinned address, checked, and kept."""
 
+__lazy_modules__ = ["platformdirs", "pooch", "tqdm"]
+
 import logging
 import os
 import re
@@ -8,6 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+import pooch
+from platformdirs import user_cache_path
+from tqdm import tqdm
 
 from kgzoo.data.folder import write_file
 from kgzoo.errors import KgzooError
@@ -40,15 +46,11 @@ def find_download(source: object) -> tuple[str, Download] | None:
 
 
 def download_folder(name: str) -> Path:
-    from platformdirs import user_cache_path
-
     return Path(os.environ.get("KGZOO_DATA") or user_cache_path("kgzoo")).expanduser() / name
 
 
 def fetch(download: Download, folder: Path, present: Sequence[str]) -> None:
     """Completes `folder`, which has the `present` splits, and checks its files."""
-    import pooch  # slow to import
-
     complete = set(download.splits) <= set(present)
     for address, checksum in download.files.items():
         path = folder / PurePosixPath(address).name
@@ -65,9 +67,6 @@ def fetch(download: Download, folder: Path, present: Sequence[str]) -> None:
 
 
 def _retrieve(address: str, checksum: str | None, path: Path, download: Download) -> None:
-    import pooch
-    from tqdm import tqdm
-
     pooch.get_logger().setLevel(logging.WARNING)
     with tqdm(desc=path.name, total=1, unit="B", unit_scale=True, leave=False, disable=None) as bar:
         downloader = pooch.HTTPDownloader(progressbar=bar, timeout=_SECONDS_TO_CONNECT_AND_READ)

@@ -1,5 +1,7 @@
 """The content of a file, gzipped or not."""
 
+__lazy_modules__ = ["pandas", "pyarrow"]
+
 import gzip
 import io
 import json
@@ -8,12 +10,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
 
 from kgzoo.errors import KgzooError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_LINE = 2**20
 
@@ -33,9 +35,6 @@ def read_bytes(path: Path) -> io.BytesIO:
 
 
 def read_parquet(path: Path) -> "pd.DataFrame":
-    import pandas as pd
-    import pyarrow as pa
-
     try:
         # Nullable types keep large whole numbers exact beside gaps.
         return pd.read_parquet(read_bytes(path), dtype_backend="numpy_nullable")

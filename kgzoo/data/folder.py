@@ -1,5 +1,7 @@
 """Writes a file or a folder whole or not at all, and never over anything unasked."""
 
+__lazy_modules__ = ["filelock"]
+
 import itertools
 import os
 import re
@@ -10,6 +12,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from kgzoo.errors import FolderInUse, KgzooError
 
@@ -91,8 +95,6 @@ class FolderKind:
     @contextmanager
     def claim(self, path: Path) -> Iterator[None]:
         """Keeps other processes from writing the folder. If nothing is written, nothing stays."""
-        from filelock import FileLock, Timeout  # slow to import
-
         target = path.resolve()
         if not target.name:
             raise KgzooError(f"{self.what} needs a folder of its own")

@@ -1,4 +1,4 @@
-"""Chooses the device, and readies it."""
+"""Chooses the device."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,6 @@ from contextlib import contextmanager
 import torch
 import torch.distributed as dist
 
-from kgzoo.allocation import keep_freed_blocks
 from kgzoo.errors import KgzooError
 from kgzoo.model.team import ALONE, Team, join_team
 
@@ -32,7 +31,6 @@ def choose_device(name: str) -> torch.device:
         raise KgzooError(
             f"the device {name!r} is not available; choose from auto, {', '.join(available)}"
         )
-    keep_freed_blocks()
     return torch.device(name)
 
 

@@ -4,6 +4,7 @@ torch takes MKL, which leaves AVX-512 unused on AMD's processors. There oneDNN i
 fast, also in full float32.
 """
 
+from functools import cache
 from typing import Any
 
 import torch
@@ -12,9 +13,6 @@ from torch import Tensor
 # oneDNN generates code for each new shape, which only a product of so many terms repays.
 # Ranking repeats its shapes, and training seldom does.
 _FEWEST_TERMS, _FEWEST_IN_TRAINING = 2**24, 2**26
-_HAS_ONEDNN = (
-    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-)
 
 
 def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
@@ -24,7 +22,7 @@ def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
         return products if start is None else products + start
     fewest = _FEWEST_IN_TRAINING if left.requires_grad else _FEWEST_TERMS
     is_large = len(left) * right.numel() >= fewest
-    if _HAS_ONEDNN and is_large and left.is_cpu and left.dtype == torch.float32:
+    if is_large and left.is_cpu and left.dtype == torch.float32 and _has_onednn():
         products = _ByOneDnn.apply(left, right)
         return products if start is None else products.add_(start)
     return left @ right.T if start is None else torch.addmm(start, left, right.T)
@@ -72,6 +70,17 @@ class _ByOneDnn(torch.autograd.Function):
     def backward(ctx: Any, by_output: Tensor) -> tuple[Tensor, Tensor]:
         (left, right), by_output = ctx.saved_tensors, by_output.contiguous()
         return _linear(by_output, right.contiguous().T), _linear(left.T, by_output.T).T
+
+
+@cache
+def _has_onednn() -> bool:
+    """torch's operator is private. If it goes or changes its arguments, `@` does the work."""
+    one = torch.ones(1, 1, dtype=torch.float32, device="cpu")
+    try:
+        _linear(one, one)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _linear(rows: Tensor, others: Tensor) -> Tensor:

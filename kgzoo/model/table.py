@@ -1,10 +1,10 @@
 """Embedding tables whose gradients stay as small as the rows looked up."""
 
-import geoopt
 import torch
 from torch import Tensor, nn
 
 from kgzoo.errors import KgzooError
+from kgzoo.model.manifolds import geoopt
 from kgzoo.model.shard import Shard
 
 

@@ -4,15 +4,13 @@ import atexit
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from kgzoo.errors import KgzooError
-
-T = TypeVar("T")
 
 # The others wait while the first process saves or fits a reranker. A dead one is noticed at once.
 _LONGEST_WAIT = timedelta(hours=6)
@@ -57,7 +55,7 @@ class Team:
         _together(dist.all_to_all_single, received, rows.contiguous(), taken, given)
         return received
 
-    def each(self, work: Callable[[], T]) -> list[T]:
+    def each[T](self, work: Callable[[], T]) -> list[T]:
         """Every process's result. If one fails with a `KgzooError`, all do."""
         if self.size == 1:
             return [work()]
@@ -72,7 +70,7 @@ class Team:
                 raise outcome
         return outcomes
 
-    def first(self, work: Callable[[], T]) -> T:
+    def first[T](self, work: Callable[[], T]) -> T:
         """Only the first process does the work, and all get its result."""
         return cast(T, self.each(lambda: None if self.rank else work())[0])
 

@@ -1,8 +1,11 @@
 """ROC-AUC of true facts against as many random ones."""
 
+__lazy_modules__ = ["sklearn.metrics"]
+
 from dataclasses import replace
 
 import torch
+from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
 from kgzoo.data.domains import Domains
@@ -12,8 +15,6 @@ from kgzoo.ranking.scoring import score_each
 
 
 def roc_auc(model: Model, facts: FactTable, domains: Domains) -> float:
-    from sklearn.metrics import roc_auc_score  # slow to import
-
     both = FactTable.concat([facts, random_facts(facts, domains, model.sizes.relations)])
     scores = score_each(model, both.to(model.device), "tail").tolist()
     return float(roc_auc_score([1] * len(facts) + [0] * len(facts), scores))

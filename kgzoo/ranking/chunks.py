@@ -4,12 +4,9 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor
-
-T = TypeVar("T")
 
 # More would only queue for the interpreter lock.
 _MOST_WORKERS = 4
@@ -36,7 +33,7 @@ def worker_count(device: torch.device) -> int:
     return min(torch.get_num_threads(), _MOST_WORKERS) if device.type == "cpu" else 1
 
 
-def map_chunks(work: Callable[[int], T], chunks: Sequence[int], workers: int) -> Iterator[T]:
+def map_chunks[T](work: Callable[[int], T], chunks: Sequence[int], workers: int) -> Iterator[T]:
     """`map(work, chunks)`, with torch's threads divided among `workers`.
 
     A tile's operations are too short for torch to share well among cores. With a chunk for each

@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import TypeVar
 
 import pluggy
 
@@ -14,8 +13,6 @@ from kgzoo.registry.component import KINDS, Component, Hooks
 from kgzoo.registry.options import NoOptions, describe
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T", bound=type)
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Installed:
 _registered: dict[tuple[str, str], Installed] = {}
 
 
-def register(target: T, name: str | None = None, *, recipe: str | None = None) -> T:
+def register[T: type](target: T, name: str | None = None, *, recipe: str | None = None) -> T:
     """Makes a class usable by name in this process, without a package. It can be a decorator.
 
     Its base class gives its kind, and a dataclass `Options` inside it gives its options.

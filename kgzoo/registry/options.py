@@ -6,11 +6,9 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 
 from kgzoo.errors import KgzooError
-
-T = TypeVar("T")
 
 _ACCEPTED = {
     bool: (bool, "true or false"),
@@ -20,7 +18,7 @@ _ACCEPTED = {
 }
 
 
-def option(
+def option[T](
     default: T,
     help: str,
     *,
@@ -116,7 +114,7 @@ def describe(options: type) -> list[Option]:
     return described
 
 
-def fill(options: type[T], values: Mapping[str, Any]) -> T:
+def fill[T](options: type[T], values: Mapping[str, Any]) -> T:
     """An instance of `options` with those of `values` that it declares, checked."""
     given = [each for each in describe(cast(Hashable, options)) if each.name in values]
     return options(**{each.name: each.check(values[each.name]) for each in given})

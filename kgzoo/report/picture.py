@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-import geoopt
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from kgzoo.asking.vectors import entity_rows
 from kgzoo.data.dataset import Dataset
+from kgzoo.model.manifolds import geoopt
 from kgzoo.model.model import Model
 from kgzoo.ranking.scoring import require_finite
 

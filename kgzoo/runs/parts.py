@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import count, takewhile
 from operator import getitem
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,10 +18,8 @@ from kgzoo.model.team import Team
 from kgzoo.registry.settings import Settings
 from kgzoo.training.trainer import OPTIMIZER_OF
 
-T = TypeVar("T")
 
-
-def write_together(
+def write_together[T](
     team: Team, out: Path, files: Mapping[str, bytes], write: Callable[[dict[str, Content]], T]
 ) -> T:
     """The others leave their parts in `out`, and the first `write`s them all with its own files."""

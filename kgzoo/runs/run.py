@@ -1,5 +1,7 @@
 """A trained model with its data and settings."""
 
+__lazy_modules__ = ["kgzoo.report.page"]
+
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
@@ -45,6 +47,7 @@ from kgzoo.registry.core_options import (
 )
 from kgzoo.registry.options import Option, fill
 from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve, user_options
+from kgzoo.report.page import render_page
 from kgzoo.runs.parts import write_together
 from kgzoo.runs.storage import RUN_FOLDER, claimed, encode_run, read_run, run_folder
 from kgzoo.training.trainer import History
@@ -229,8 +232,6 @@ class Run:
         self, out: str | PathLike[str], *, overwrite: bool = False, **evaluation: Any
     ) -> None:
         """Writes one HTML page. `evaluation` is for `evaluate`, by default on held-out facts."""
-        from kgzoo.report.page import render_page  # slow to import
-
         check_output(path := Path(out), (".html", ".htm"), overwrite)
         wanted = user_options({"split": self.dataset.measured_split}) | user_options(evaluation)
         result = self.evaluate(**wanted) if wanted.keys() & {"split", "data"} else None

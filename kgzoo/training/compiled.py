@@ -4,6 +4,8 @@ With per-fact negatives a step is a thousand small operations, and most of its t
 dispatching them. With shared negatives it is arithmetic, and compiling gains nothing.
 """
 
+__lazy_modules__ = ["torch.fx.experimental.proxy_tensor"]
+
 import itertools
 import logging
 from collections.abc import Callable, Sequence
@@ -11,6 +13,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from kgzoo.training.gradients import Differentiator, Gradients
 from kgzoo.training.lessons import Lesson
@@ -76,8 +79,6 @@ class CompiledDifferentiator(Stateful):
         }
 
     def _compile(self, examples: Sequence[Lesson]) -> None:
-        from torch.fx.experimental.proxy_tensor import make_fx  # slow to import
-
         def differentiate(tensors: list[Tensor]) -> Gradients:
             following = iter(tensors)
             return self._eager.of_lessons(

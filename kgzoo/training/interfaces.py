@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import geoopt
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
 from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Scorer
+from kgzoo.model.manifolds import geoopt
 from kgzoo.model.queries import Queries
 from kgzoo.model.table import Table
 from kgzoo.training.state import Stateful

@@ -1,10 +1,9 @@
 """The HYPER² score."""
 
-import geoopt
 import torch
 from torch import Tensor
 
-from kgzoo import Blueprint, Facts, Scorer, Table, Vector
+from kgzoo import Blueprint, Facts, Scorer, Table, Vector, geoopt
 from kgzoo_hyper2 import Hyper2Options
 from kgzoo_hyper2.geometry import squared_distance
 

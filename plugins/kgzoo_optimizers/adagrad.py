@@ -1,11 +1,10 @@
 """Adagrad on touched rows."""
 
-import geoopt
 import torch
 from torch import Tensor
 from torch.optim.adagrad import adagrad
 
-from kgzoo import Optimizer
+from kgzoo import Optimizer, geoopt
 from kgzoo_optimizers import AdagradOptions
 
 _EPSILON = 1e-10

@@ -1,10 +1,9 @@
 """Riemannian Adam on touched rows."""
 
-import geoopt
 import torch
 from torch import Tensor
 
-from kgzoo import Optimizer
+from kgzoo import Optimizer, geoopt
 from kgzoo_optimizers import AdamOptions
 
 _BETAS = 0.9, 0.999

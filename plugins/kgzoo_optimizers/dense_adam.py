@@ -1,11 +1,10 @@
 """PyTorch's fused Adam, on whole parameters."""
 
-import geoopt
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from kgzoo import Optimizer
+from kgzoo import Optimizer, geoopt
 from kgzoo_optimizers import DenseAdamOptions
 
 

@@ -2,12 +2,11 @@
 
 import math
 
-import geoopt
 import torch
 from torch import Tensor
 from torch.linalg import vecdot
 
-from kgzoo import KgzooError, Optimizer
+from kgzoo import KgzooError, Optimizer, geoopt
 from kgzoo_optimizers import SgdOptions
 
 # Points stay within the radius at which geoopt clips them in float32.
