@@ -137,7 +137,7 @@ def test_a_wikidata_entity(read):
         ("<< :a :r :b >> :k :v .", ["a r b k v"]),
         (":a :r :b ~ :id . :id :k :v . :c :cites :id .", ["a r b k v", "c cites id"]),
         (":a :r [ :k :v ] , _:own .", ["_:facts#1 k v", "a r _:facts#1", "a r _:own"]),
-        ("<rel> :r <#part> . <rel> :r <#part> .", ["rel r #part"]),
+        ("<rel> :r <#part> . <rel> :r <#part> .", ["rel r facts.ttl#part"]),
         (":c :says <<( :a :r :b )>> .", ["c says <<( a r b )>>"]),
     ],
 )
@@ -215,6 +215,77 @@ def test_a_run_drops_from_later_files_and_questions_what_it_dropped_in_training(
         run.score(pd.DataFrame([["a", "r", "12"], ["a", "r", "b"]], columns=HEADER))
     answers = run.predict("a", "r", "?", {"k": "c", "on": 2020}, include_known=True)
     assert answers.set_index("label").score["b"] == pytest.approx(score, abs=1e-5)
+
+
+def wikidata_labels(read, kind, values):
+    claims = [{"mainsnak": snak("P1", kind, value)} for value in values]
+    return [x[2] for x in read(json.dumps({"id": "Q1", "claims": {"P1": claims}}), "a.json")]
+
+
+@pytest.mark.parametrize(
+    ("precision", "spellings", "label"),
+    [
+        (9, ["+1952-00-00", "+1952-01-01", "+1952-03-11", "+00000001952-01-01"], "+1952-00-00"),
+        (10, ["+1952-03-00", "+1952-03-01"], "+1952-03-00"),
+        (8, ["+1950-00-00", "+1957-01-01"], "+1950-00-00"),
+        (7, ["+1801-00-00", "+1850-01-01", "+1900-00-00"], "+1900-00-00"),
+        (9, ["-0044-03-15", "-44-00-00"], "-0044-00-00"),
+    ],
+)
+def test_a_wikidata_period_has_one_label(read, precision, spellings, label):
+    values = [{"time": f"{each}T00:00:00Z", "precision": precision} for each in spellings]
+    assert set(wikidata_labels(read, "time", values)) == {f'"{label}T00:00:00Z/{precision}"'}
+
+
+def test_wikidata_calendars_and_globes_tell_values_apart(read):
+    days = [
+        {"time": "+1616-04-23T00:00:00Z", "precision": precision, "calendarmodel": f"x/{calendar}"}
+        for precision in (11, 9)
+        for calendar in ("Q1985727", "Q1985786")
+    ]
+    assert wikidata_labels(read, "time", days) == [
+        '"+1616-04-23T00:00:00Z/11"',
+        '"+1616-04-23T00:00:00Z/11 Q1985786"',
+        *['"+1616-00-00T00:00:00Z/9"'] * 2,
+    ]
+    places = [
+        {"latitude": latitude, "longitude": 20, "globe": f"x/{globe}"}
+        for latitude, globe in [(10, "Q2"), (10.0, "Q2"), (10, "Q405")]
+    ]
+    labels = wikidata_labels(read, "globecoordinate", places)
+    assert labels == ['"10,20"', '"10,20"', '"10,20 Q405"']
+
+
+def test_a_lexemes_forms_and_senses_have_statements(read):
+    def claims(item):
+        return {"claims": {"P5": [{"mainsnak": snak("P5", "wikibase-entityid", {"id": item})}]}}
+
+    lexeme = {"id": "L7", "lemmas": {}, "forms": [{"id": "L7-F1", **claims("Q2")}]}
+    lexeme["senses"] = [{"id": "L7-S1", **claims("Q3")}]
+    parts = [["L7-F1", "P5", "Q2"], ["L7-S1", "P5", "Q3"]]
+    assert read(json.dumps(lexeme), "a.json") == parts
+    assert read(json.dumps(lexeme | claims("Q1")), "a.json") == [["L7", "P5", "Q1"], *parts]
+
+
+@pytest.mark.parametrize(
+    ("names", "shared"),
+    [(("a.ttl", "b.ttl"), {"http://x/o", "near"}), (("a/g.ttl", "b/g.ttl"), {"http://x/o"})],
+)
+def test_what_is_local_to_an_rdf_file_is_not_shared_with_another_graph(tmp_path, names, shared):
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("<#me> <http://x/p> <>, <near>, _:b, [], <http://x/o> .")
+    data = kgzoo.load_data({f"domain{n}": tmp_path / name for n, name in enumerate(names, 1)})
+    labels = data.vocabulary.entities.names
+    assert {labels[index] for index in data.domains.only(3).tolist()} == shared
+    assert {f"{name}#me" for name in names} < set(labels)
+
+
+def test_splits_share_the_relative_iris_that_resolve_alike(tmp_path):
+    for name in "train", "test":
+        (tmp_path / f"{name}.ttl").write_text("<#me> <knows> <ada>, _:b .")
+    labels = set(kgzoo.load_data(tmp_path).vocabulary.entities)
+    assert labels == {"train.ttl#me", "test.ttl#me", "ada", "_:b"}
 
 
 @needs_data

@@ -1,5 +1,7 @@
 """Reading a user's two graphs."""
 
+import itertools
+
 import pandas as pd
 import pytest
 
@@ -138,3 +140,40 @@ def test_a_link_filed_under_the_wrong_kind_is_reported(tmp_path, caplog):
 def test_bad_domains_are_explained(tmp_path, tables, message):
     with pytest.raises(kgzoo.KgzooError, match=message):
         kgzoo.train(write_splits(tmp_path, **tables))
+
+
+def ring(labels):
+    return frame(*((head, "r", tail) for head, tail in itertools.pairwise([*labels, labels[0]])))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([*range(50), "x"], [*range(1, 80)]),
+        ([n for n in range(90) if n % 7], [n for n in range(90) if n % 5]),
+        ([f"e{n}" for n in range(40)], [f"e{n}" for n in range(1, 60)]),
+        ([*range(9), *"abcdefghijkl"], [*range(9), *"mnopqrstuvwx"]),
+    ],
+)
+def test_two_graphs_that_both_count_from_the_start_are_ambiguous(first, second):
+    graphs = {"domain1": ring(first), "domain2": ring(second)}
+    with pytest.raises(kgzoo.KgzooError, match=r"--equal-labels different.*--equal-labels same"):
+        kgzoo.load_data(graphs)
+    shared = {
+        reading: kgzoo.load_data(graphs, equal_labels=reading).stats()["domains"]["shared"]
+        for reading in ("same", "different")
+    }
+    assert shared == {"same": len(set(first) & set(second)), "different": 0}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (range(100), range(95, 200)),
+        (range(7000, 9000, 20), range(7020, 9100, 20)),
+        ([*"abcdefghijkl", "s0", "s1", "s2"], [*"mnopqrstuvwx", "s0", "s1", "s2"]),
+    ],
+)
+def test_numbers_from_one_scheme_are_shared(first, second):
+    graphs = {"domain1": ring(list(first)), "domain2": ring(list(second))}
+    assert kgzoo.load_data(graphs).stats()["domains"]["shared"] == len(set(first) & set(second))

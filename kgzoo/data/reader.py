@@ -23,6 +23,9 @@ class Reader(ABC):
     is_guess = False
     """Set for training facts whose format nobody named. Then a file that only happens to parse
     should be refused."""
+    root: Path | None = None
+    """Set when the file is part of two graphs: the folder that holds all their files. A name that
+    is local to a file must then be told from the same name in another."""
 
     def __init__(self, options: Any) -> None:
         self.options = options

@@ -34,6 +34,8 @@ class Reading:
 
     keeps_rows: bool = False
     """Whether results go by a fact's place in its table, so that none may be dropped."""
+    root: Path | None = None
+    """See `Reader.root`."""
 
     @property
     def options(self) -> ReadOptions:
@@ -42,6 +44,7 @@ class Reading:
     def reader(self, table: Table) -> Reader:
         component = self._component(table)
         reader: Reader = component.load()(fill(component.options, self.values))
+        reader.root = self.root
         return reader
 
     def statements(self, table: Table, training: bool = False, may_be_empty: bool = False) -> Rows:

@@ -87,7 +87,7 @@ class Rows:
     @cached_property
     def places(self) -> Ints:
         """Each cell's column."""
-        return (np.arange(len(self.codes)) - self.starts.repeat(self.lengths)).astype(np.int32)
+        return np.asarray(np.arange(len(self.codes)) - self.starts.repeat(self.lengths), np.int32)
 
     def column(self, place: int) -> Ints:
         """Each row's code in a column; that of the empty text where the row is shorter."""

@@ -1,7 +1,12 @@
 """Reads two graphs into one vocabulary, with one id for each entity that they share."""
 
 import logging
+import os
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from string import digits
 
 import numpy as np
 
@@ -16,17 +21,24 @@ from kgzoo.errors import KgzooError
 
 log = logging.getLogger(__name__)
 
+_FEWEST_SERIAL, _MOST_DIGITS = 3, 18
+# An entity without facts leaves a gap in its graph's numbers.
+_LEAST_FILLED = 1 / 3
+
 
 def read_two_graphs(
     tables: Mapping[str, Table], reading: Reading, vocabulary: Vocabulary, equal_labels: str
 ) -> tuple[dict[str, FactTable], Domains]:
+    reading = replace(reading, root=_common_folder(tables))
     statements = {
         name: rows
         for name, table in tables.items()
         if name != ALIGNMENT
         and (rows := reading.statements(table, name in DOMAINS, may_be_empty=name not in DOMAINS))
     }
-    prefixes = ("", "") if equal_labels == "same" else ("1:", "2:")
+    if equal_labels == "auto":
+        _refuse_serial_numbers(*(statements[name] for name in DOMAINS))
+    prefixes = ("1:", "2:") if equal_labels == "different" else ("", "")
     if any(prefixes):
         for name, prefix in zip(DOMAINS, prefixes, strict=True):
             rows = statements[name]
@@ -60,13 +72,55 @@ def read_two_graphs(
     return facts, domains
 
 
+def _common_folder(tables: Mapping[str, Table]) -> Path | None:
+    files = [table for table in tables.values() if isinstance(table, str | os.PathLike)]
+    folders = [os.path.abspath(Path(file).parent) for file in files]  # noqa: PTH100 (keeps links)
+    # On Windows, two drives have none.
+    is_one_drive = len({Path(folder).drive for folder in folders}) == 1
+    return Path(os.path.commonpath(folders)) if is_one_drive else None
+
+
+def _refuse_serial_numbers(first: Rows, second: Rows) -> None:
+    """Where both graphs count their entities from the start, equal labels may be a coincidence."""
+    ones, twos = _entities(first), _entities(second)
+    serial = _serial_labels(ones & twos)
+    # Ratings and counts are numbers too, but they are few, and never the head of a fact.
+    heads = set.intersection(*(_labels(rows, rows.places == 0) for rows in (first, second)))
+    bare_heads = [label for label in serial if label.isdigit() and label in heads]
+    if 2 * len(serial) > min(len(ones), len(twos)) or len(bare_heads) >= _FEWEST_SERIAL:
+        raise KgzooError(
+            f"both graphs number their entities {', '.join(map(repr, serial[:3]))} and so on, "
+            "which is ambiguous; pass --equal-labels different if each has its own numbering, or "
+            "--equal-labels same if a number means the same entity in both"
+        )
+
+
+def _serial_labels(labels: set[str]) -> list[str]:
+    """Those, such as 7 or node_7, that fill much of the numbers from 0 with one prefix."""
+    by_prefix = defaultdict(list)
+    for label in labels:
+        prefix = label.rstrip(digits)
+        if 0 < len(label) - len(prefix) <= _MOST_DIGITS:
+            by_prefix[prefix].append((int(label[len(prefix) :]), label))
+    serial = []
+    for _, numbered in sorted(by_prefix.items()):
+        numbered.sort()
+        filled = (n for n, (number, _) in enumerate(numbered, 1) if n >= number * _LEAST_FILLED)
+        if (count := max(filled, default=0)) >= _FEWEST_SERIAL:
+            serial += [label for _, label in numbered[:count]]
+    return serial
+
+
 def _entity_cells(statements: Rows) -> Mask:
     return np.asarray(statements.places % 2 == 0)
 
 
 def _entities(statements: Rows) -> set[str]:
-    codes = np.unique(statements.codes[_entity_cells(statements)])
-    return {statements.texts[code] for code in codes.tolist()}
+    return _labels(statements, _entity_cells(statements))
+
+
+def _labels(statements: Rows, cells: Mask) -> set[str]:
+    return {statements.texts[code] for code in np.unique(statements.codes[cells]).tolist()}
 
 
 def _check_relations(first: FactTable, second: FactTable, vocabulary: Vocabulary) -> None:

@@ -65,8 +65,10 @@ class TrainOptions:
     start_as: Literal["points", "tangents"] = option(
         "points", "What those vectors are, for a scorer on a manifold."
     )
-    equal_labels: Literal["same", "different"] = option(
-        "same", "Whether equal labels in two domains are the same entity."
+    equal_labels: Literal["auto", "same", "different"] = option(
+        "auto",
+        "Whether equal labels in two domains are the same entity. Under auto they are, but two "
+        "graphs that both number their entities from the start are refused.",
     )
     train_on: Literal["train", "train+valid"] = option(
         "train", "train+valid is for a final fit at chosen settings, and has no early stopping."

@@ -129,7 +129,7 @@ def _has_positions_as_roles(cells: Rows) -> bool:
     """As `data split` writes tuples."""
     if not (cells.lengths % 2).all() or not (cells.lengths > 3).any():
         return False
-    return all(cells.texts[code] in ("", "3") for code in np.unique(cells.column(3)))
+    return all(cells.texts[code] in ("", "3") for code in np.unique(cells.column(3)).tolist())
 
 
 def _arrange(cells: Rows, order: Sequence[int], roles: Mapping[int, str], width: int) -> Rows:
@@ -137,7 +137,7 @@ def _arrange(cells: Rows, order: Sequence[int], roles: Mapping[int, str], width:
 
     Cells past `width` follow, and other columns are left out.
     """
-    columns = np.arange(max(width, cells.lengths.max(initial=0)))
+    columns = np.arange(max(width, int(cells.lengths.max(initial=0))))
     turns = np.where(columns < width, -1, columns)
     turns[list(order)] = np.arange(len(order))
     role_codes = np.zeros(len(columns), np.int32)

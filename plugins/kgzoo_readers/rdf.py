@@ -1,10 +1,12 @@
 """RDF graphs. A reifier's properties are the qualifiers of the triple that it reifies."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
+from urllib.parse import quote
 
 from pyoxigraph import BlankNode, NamedNode, RdfFormat, Triple, parse
 
@@ -14,8 +16,8 @@ MAX_LINE = 2**24
 MAX_NESTING = 64
 
 _REIFIES = "http://www.w3.org/1999/02/22-rdf-syntax-ns#reifies"
-# Not the file's own address, which would make labels depend on where it lies.
-_BASE = "x-relative:/"
+# Stands for the data's folder, whose real address would make labels depend on where it lies.
+_ROOT = "x-relative:/"
 _RANDOM_ID = "[0-9a-f]{24,32}"
 _TOKEN = re.compile(
     r"(?P<open><<\()|(?P<close>\)>>)|<<|<[^<>\s]*>|#[^\n]*|\\."
@@ -33,11 +35,14 @@ class Turtle(Reader):
     def read(self, path: Path) -> Iterator[Statement]:
         text = "\n".join(read_lines(path, self.options.encoding, MAX_LINE, allow_nul=True))
         _check_nesting(path, text)
-        labels = _TermLabels(path.name.partition(".")[0], text)
+        place = Path(os.path.relpath(path, self.root or path.parent)).as_posix()
+        address = quote(place.removesuffix(".gz"))
+        scope = address if self.root else path.name.partition(".")[0]
+        labels = _TermLabels(scope, text, scopes_named_nodes=self.root is not None)
         triples: dict[Labelled, None] = {}
         reified: dict[Labelled, Labelled] = {}
         try:
-            for subject, predicate, term, _ in parse(text, self.syntax, base_iri=_BASE):
+            for subject, predicate, term, _ in parse(text, self.syntax, base_iri=_ROOT + address):
                 triple = labels[subject], labels[predicate], labels[term]
                 triples[triple] = None
                 if triple[1] == _REIFIES and isinstance(term, Triple):
@@ -60,19 +65,22 @@ class NTriples(Turtle):
 class _TermLabels(dict[Any, str]):
     """An IRI as it is, and any other term as N-Triples writes it."""
 
-    def __init__(self, stem: str, text: str) -> None:
-        self._stem, self._anonymous = stem, 0
+    def __init__(self, scope: str, text: str, scopes_named_nodes: bool) -> None:
+        """The splits of one graph share their named blank nodes, but two graphs do not."""
+        self._scope, self._scopes_named_nodes, self._anonymous = scope, scopes_named_nodes, 0
         self._written = set(re.findall(f"_:({_RANDOM_ID})", text))
 
     def __missing__(self, term: Any) -> str:
         if isinstance(term, NamedNode):
-            label = term.value.removeprefix(_BASE) or "<>"
+            label = term.value.removeprefix(_ROOT) or "./"
         elif isinstance(term, Triple):
             label = f"<<( {self[term.subject]} {self[term.predicate]} {self[term.object]} )>>"
         elif isinstance(term, BlankNode) and self._is_anonymous(term.value):
             # The parser names these at random, but two readings must give the same facts.
             self._anonymous += 1
-            label = f"_:{self._stem}#{self._anonymous}"
+            label = f"_:{self._scope}#{self._anonymous}"
+        elif isinstance(term, BlankNode) and self._scopes_named_nodes:
+            label = f"_:{self._scope}/{term.value}"
         else:
             label = str(term)
         self[term] = label

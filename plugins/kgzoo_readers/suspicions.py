@@ -50,7 +50,7 @@ def refuse_tuples(grid: Grid) -> None:
             cells.codes[(cells.places > 1) & (cells.places % 2 == 0)],
         )
     )
-    heads, relations, overlap = first.sum(), second.sum(), (second & later).sum()
+    heads, relations, overlap = (int(each.sum()) for each in (first, second, second & later))
     if relations <= heads or 10 * (first & later).sum() > heads:
         return
     crowded = relations >= max(_MANY_RELATIONS, _MANY_PER_HEAD * heads)

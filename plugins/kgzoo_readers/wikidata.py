@@ -1,6 +1,7 @@
 """The statements of Wikidata entities, as its API and its dumps give them."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -8,17 +9,21 @@ from typing import Any
 from kgzoo import Statement
 
 _PREFIXES = {"item": "Q", "property": "P", "lexeme": "L"}
+_GREGORIAN, _EARTH = "Q1985727", "Q2"
+_TIME = re.compile(r"([+-]?)(\d{1,20})-(\d\d)-(\d\d)(T.*)")
+_MILLENNIUM, _CENTURY, _DECADE, _YEAR, _MONTH, _DAY = range(6, 12)
 
 
 def is_entity(record: dict[str, Any]) -> bool:
-    return isinstance(record.get("entities"), dict) or ("id" in record and "claims" in record)
+    has_statements = "claims" in record or "lemmas" in record or record.get("type") == "mediainfo"
+    return isinstance(record.get("entities"), dict) or ("id" in record and has_statements)
 
 
 def statements(record: dict[str, Any], skipped: Counter[str]) -> Iterator[Statement]:
     """Counts in `skipped` what states no fact."""
     try:
-        for entity in record["entities"].values() if "entities" in record else [record]:
-            for claim in _listed(entity.get("claims")):
+        for entity in _entities(record):
+            for claim in _listed(entity.get("claims") or entity.get("statements")):
                 if claim.get("rank") == "deprecated":
                     skipped["deprecated statements"] += 1
                 elif main := _pair(claim["mainsnak"], skipped):
@@ -30,6 +35,12 @@ def statements(record: dict[str, Any], skipped: Counter[str]) -> Iterator[Statem
                     ]
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"not a Wikidata entity: {type(error).__name__}: {error}") from None
+
+
+def _entities(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A lexeme's forms and senses have ids and statements of their own."""
+    for entity in record["entities"].values() if "entities" in record else [record]:
+        yield from (entity, *(entity.get("forms") or ()), *(entity.get("senses") or ()))
 
 
 def _listed(by_property: Any) -> list[Any]:
@@ -53,15 +64,44 @@ def _label(kind: str, value: Any) -> str:
         case "monolingualtext":
             return f"{_quoted(value['text'])}@{value['language']}"
         case "time":
-            return _quoted(f"{value['time']}/{value['precision']}")
+            return _quoted(_time(value))
         case "quantity":
-            unit = value["unit"].rpartition("/")[2]
-            return _quoted(value["amount"] if unit == "1" else f"{value['amount']} {unit}")
+            return _quoted(_number(value["amount"]) + _unless_usual(value["unit"], "1"))
         case "globecoordinate":
-            return _quoted(f"{value['latitude']},{value['longitude']}")
+            place = f"{_number(value['latitude'])},{_number(value['longitude'])}"
+            return _quoted(place + _unless_usual(value.get("globe"), _EARTH))
         case "string":
             return _quoted(value)
     raise ValueError(f"unknown type of Wikidata value, {kind!r}")
+
+
+def _time(value: dict[str, Any]) -> str:
+    """One spelling for each period: Wikidata keeps whatever was typed beyond the precision."""
+    if not (parts := _TIME.fullmatch(value["time"].strip())):
+        raise ValueError(f"not a Wikidata time: {value['time']!r}")
+    sign, digits, month, day, clock = parts.groups()
+    year, precision = int(digits), int(value["precision"])
+    if precision in (_MILLENNIUM, _CENTURY):  # the 19th century runs from 1801 to 1900
+        year += -year % 10 ** (_YEAR - precision)
+    elif precision == _DECADE:
+        year -= year % 10
+    month, day = month if precision >= _MONTH else "00", day if precision >= _DAY else "00"
+    clock = clock if precision > _DAY else "T00:00:00Z"
+    # The calendars differ by days, so a year is the same in both.
+    calendar = _unless_usual(value.get("calendarmodel"), _GREGORIAN) * (precision > _YEAR)
+    return f"{sign or '+'}{year:04}-{month}-{day}{clock}/{precision}{calendar}"
+
+
+def _number(text: str) -> str:
+    """Without zeros at the end of its decimals."""
+    text = text.strip()
+    return text.rstrip("0").removesuffix(".") if re.fullmatch(r"[+-]?\d*\.\d+", text) else text
+
+
+def _unless_usual(address: str | None, usual: str) -> str:
+    """The id at the end of a unit's, calendar's or globe's address, after a space."""
+    item = (address or usual).strip().rpartition("/")[2]
+    return "" if item == usual else f" {item}"
 
 
 def _quoted(text: str) -> str:
