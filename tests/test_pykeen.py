@@ -87,7 +87,7 @@ def test_any_scorer_trains_in_the_pipeline_and_ranks_alike_in_kgzoo(scorer, loop
         f"kgzoo-{scorer}", 3, inverse, training_loop=loop, optimizer_kwargs={"lr": 0.005}
     )
     assert result.losses[-1] < result.losses[0]
-    ours = result.model.to_run().evaluate(Nations(), slots="head,tail")
+    ours = result.model.to_run(Nations()).evaluate(slots="head,tail")
     theirs = result.get_metric("both.realistic.inverse_harmonic_mean_rank")
     assert ours.metrics.loc["head_tail", "mrr"] == pytest.approx(theirs, abs=3e-3)
 
@@ -153,6 +153,54 @@ def test_a_domain_regularizer_draws_the_domains_together_in_the_pipeline(domains
         vectors = model.to_run().vectors()
         gaps.append((vectors.loc[first].mean() - vectors.drop(first).mean()).abs().mean())
     assert gaps[1] < gaps[0] / 2
+
+
+def nations_model(scorer, seed=0, **options):
+    training = Nations().training
+    return KgzooModel(triples_factory=training, scorer=scorer, random_seed=seed, **options).eval()
+
+
+def test_new_weights_give_new_scores():
+    first, second = (nations_model("profile", seed).reset_parameters_() for seed in (0, 1))
+    second.scorer.views.weight.data.normal_()
+    batch = torch.tensor([[0, 3], [2, 5]])
+    assert not first.predict_t(batch).allclose(second.predict_t(batch))
+    first.load_state_dict(second.state_dict())
+    assert_close(first.predict_t(batch), second.predict_t(batch))
+
+
+@pytest.mark.parametrize("scorer", [*SCORERS, "counting"])
+def test_moving_a_model_moves_all_of_its_scorers_tensors(scorer):
+    def tensors(value, depth=0):
+        if isinstance(value, torch.Tensor):
+            yield value
+        elif depth < 12:
+            parts = value if isinstance(value, list | tuple) else getattr(value, "__dict__", ())
+            parts = value if isinstance(value, dict) else parts
+            for part in parts.values() if isinstance(parts, dict) else parts:
+                if not callable(part) or isinstance(part, torch.nn.Module):
+                    yield from tensors(part, depth + 1)
+
+    model = nations_model(scorer)
+    model.predict_t(torch.tensor([[0, 3]]))
+    assert {each.device.type for each in tensors(model.to("meta").scorer)} == {"meta"}
+
+
+@pytest.mark.parametrize(
+    "options", [{"reranker": "patterns"}, {"walks": 9}, {"regularizer": "wd"}, {"reciprocal": True}]
+)
+def test_an_option_that_the_bridge_would_overrule_is_refused(options):
+    with pytest.raises(kgzoo.KgzooError, match=next(iter(options))):
+        nations_model("roles", **options)
+
+
+def test_a_run_from_pykeen_keeps_the_facts_that_filtering_needs(tmp_path, caplog):
+    data, model = Nations(), nations_model("distmult")
+    model.to_run(validation=data.validation, testing=data.testing).save(tmp_path / "run")
+    assert not caplog.text
+    ours = kgzoo.load(tmp_path / "run").evaluate(slots="head,tail")
+    assert_same_metrics(ours, their_metrics(model, data))
+    assert list(model.to_run().dataset.splits) == ["train"] and "only the training" in caplog.text
 
 
 def test_a_class_is_a_model_too():

@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from kgzoo import Blueprint, Facts, Scorer, Table, expand_ranges
@@ -20,12 +20,15 @@ class Counts(Table):
     def __init__(self, profiles: Profiles, slots: int) -> None:
         super().__init__(torch.empty(0, slots))
         self.requires_grad_(False)
-        self.profiles = profiles
+        self.offsets, self.slots, self.counts = (
+            nn.Buffer(each, persistent=False)
+            for each in (profiles.offsets, profiles.slots, profiles.counts)
+        )
 
     def forward(self, ids: Tensor) -> Tensor:
         rows, slots, counts = self._entries(ids)
         dense = self.weight.new_zeros(ids.numel(), self.weight.shape[1])
-        return dense.index_put_((rows, slots), counts).view(*ids.shape, -1)
+        return dense.index_put_((rows, slots), counts).unflatten(0, ids.shape)
 
     def times(self, ids: Tensor, matrix: Tensor) -> Tensor:
         """`self(ids) @ matrix`, at the cost of the counts that are not zero."""
@@ -35,10 +38,10 @@ class Counts(Table):
         return sums.view(*ids.shape, -1)
 
     def _entries(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        profiles, flat = self.profiles, ids.flatten()
-        starts = profiles.offsets[flat]
-        rows, entries = expand_ranges(starts, profiles.offsets[flat + 1] - starts)
-        return rows, profiles.slots[entries], profiles.counts[entries].to(self.weight.dtype)
+        flat = ids.flatten()
+        starts = self.offsets[flat]
+        rows, entries = expand_ranges(starts, self.offsets[flat + 1] - starts)
+        return rows, self.slots[entries], self.counts[entries].to(self.weight.dtype)
 
 
 class Counting(Scorer):

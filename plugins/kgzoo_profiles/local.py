@@ -22,7 +22,9 @@ class LocalEvidence(nn.Module):
             blueprint.domains,
             blueprint.train.triples.new_ones(blueprint.sizes.entities),
         )
-        self.membership = (domains.membership if domains else lone).to(torch.uint8)
+        self.membership = nn.Buffer(
+            (domains.membership if domains else lone).to(torch.uint8), persistent=False
+        )
 
     def forward(self, facts: Facts, scores: Tensor) -> Tensor:
         """`scores` with the evidence added."""
@@ -45,8 +47,9 @@ class OtherLinks(nn.Module):
         self.population, self.relations = blueprint.sizes.entities, blueprint.base_relations
         triples = blueprint.train.triples
         ends, slots, others = both_ways(triples[triples[:, 0] != triples[:, 2]], self.relations)
-        self.pairs, order = (ends * self.population + others).sort()
-        self.slots = slots[order]
+        pairs, order = (ends * self.population + others).sort()
+        self.pairs = nn.Buffer(pairs, persistent=False)
+        self.slots = nn.Buffer(slots[order], persistent=False)
         self.weights = nn.Parameter(torch.zeros(2 * self.relations, blueprint.sizes.relations))
 
     def forward(self, facts: Facts) -> Tensor:

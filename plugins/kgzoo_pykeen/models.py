@@ -1,5 +1,6 @@
 """kgzoo's scorers as PyKEEN models. Importing this module makes their names resolve."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -13,7 +14,10 @@ import kgzoo
 from kgzoo import Domains, Facts, GraphScorer, KgzooError
 from kgzoo_pykeen.data import from_pykeen
 
+log = logging.getLogger("kgzoo.pykeen")
+
 _COLUMNS = "head", "relation", "tail"
+_SPLITS = {"validation": "valid", "testing": "test"}
 
 
 class KgzooModel(Model):
@@ -50,8 +54,12 @@ class KgzooModel(Model):
             predict_with_sigmoid=predict_with_sigmoid,
             random_seed=random_seed,
         )
+        for name, (harmless, advice) in self._fixed_options().items():
+            if options.get(name) not in (None, harmless):
+                raise KgzooError(f"{name}={options[name]!r} has no effect in PyKEEN; {advice}")
         self._dataset = _with_domains(from_pykeen(triples_factory), domains)
         self._options = {"dim": embedding_dim, **options} | {
+            "reranker": "none",
             "scorer": scorer or self.scorer_name,
             "regularizer": domain_regularizer,
             "reciprocal": self.use_inverse_triples,
@@ -61,12 +69,23 @@ class KgzooModel(Model):
         self._regularizer = self._new_regularizer(run)
         self._step_entities: Tensor | None = None
         self._has_read = False
+        self.scorer.register_load_state_dict_post_hook(self._forget_reading)  # type: ignore[no-untyped-call]
 
-    def to_run(self) -> kgzoo.Run:
-        """A kgzoo run with these weights, to save, ask and export."""
+    def to_run(self, dataset: Any = None, **factories: Any) -> kgzoo.Run:
+        """A kgzoo run with these weights, to save, ask and export.
+
+        PyKEEN shows a model only the training facts. Give the others, which filtering needs, as
+        the `dataset` or as the factories `validation` and `testing`.
+        """
         run = self._untrained(start_from=None, dim=self._dim)
         run.model.load(self.scorer.state_dict())
-        return run
+        if dataset is None and not factories:
+            log.warning(
+                "This run has only the training facts, so it cannot filter by the validation and "
+                "test facts; pass the dataset to to_run()."
+            )
+        splits = _other_splits(run.dataset, dataset, factories)
+        return replace(run, dataset=replace(run.dataset, splits={**run.dataset.splits, **splits}))
 
     def score_hrt(self, hrt_batch: Tensor, *, mode: Any = None) -> Tensor:
         return self._score(dict(zip(_COLUMNS, hrt_batch.T[..., None], strict=True)))
@@ -98,7 +117,19 @@ class KgzooModel(Model):
     def _reset_parameters_(self) -> None:
         run = self._untrained(seed=int(torch.randint(2**62, ())))
         self.scorer.load_state_dict(run.model.scorer.state_dict())
-        self._regularizer, self._has_read = self._new_regularizer(run), False
+        self._regularizer = self._new_regularizer(run)
+
+    def _forget_reading(self, *_: Any) -> None:
+        """A `GraphScorer` computes its vectors from its weights, so new weights outdate them."""
+        self._has_read = False
+
+    def _fixed_options(self) -> dict[str, tuple[Any, str]]:
+        """Options that the bridge sets: the value that agrees with it, and what to do instead."""
+        return {
+            "reranker": ("none", "only kgzoo.train fits one"),
+            "regularizer": ("none", "pass domain_regularizer and domains"),
+            "reciprocal": (self.use_inverse_triples, "set the dataset's create_inverse_triples"),
+        }
 
     def _get_entity_len(self, *, mode: Any = None) -> int:
         return self.num_entities
@@ -152,6 +183,25 @@ class KgzooModel(Model):
             for triples in [facts.triples, inverse][: 1 + self.use_inverse_triples]
         ]
         return facts[~torch.stack(hidden).any(0)]
+
+
+def _other_splits(
+    own: kgzoo.Dataset, dataset: Any, factories: Mapping[str, Any]
+) -> dict[str, kgzoo.FactTable]:
+    parts = []
+    if dataset is not None:
+        if not (given := from_pykeen(dataset)).splits.keys() & _SPLITS.values():
+            raise KgzooError("to_run takes a Dataset, or factories as validation= and testing=")
+        parts += [(split, given, split) for split in _SPLITS.values() if split in given.splits]
+    for name, factory in factories.items():
+        if name not in _SPLITS:
+            raise kgzoo.unknown("argument", name, _SPLITS)
+        if factory is not None:
+            parts.append((_SPLITS[name], from_pykeen(factory), "train"))
+    return {
+        split: own.vocabulary.translate(given.splits[name], given.vocabulary)
+        for split, given, name in parts
+    }
 
 
 def _with_domains(dataset: kgzoo.Dataset, domains: Sequence[Iterable[str]] | None) -> kgzoo.Dataset:
