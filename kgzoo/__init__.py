@@ -45,7 +45,7 @@ from kgzoo.data.source import load_data
 from kgzoo.data.split import split_data
 from kgzoo.data.table_files import qualifiers_as_text, reason_as_text, write_table
 from kgzoo.data.vocabulary import Sizes
-from kgzoo.errors import Diverged, FolderInUse, KgzooError, unknown
+from kgzoo.errors import Diverged, FolderInUse, KgzooError, is_out_of_memory, unknown
 from kgzoo.model.distinct import distinct_ids, size_within
 from kgzoo.model.facts import Facts, Qualifiers
 from kgzoo.model.groups import in_groups
@@ -146,6 +146,7 @@ __all__ = [
     "hookimpl",
     "in_groups",
     "inner_products",
+    "is_out_of_memory",
     "line_error",
     "load",
     "load_data",

@@ -1,12 +1,13 @@
 """The errors that users are meant to see."""
 
-__lazy_modules__ = ["rapidfuzz"]
+__lazy_modules__ = ["rapidfuzz", "torch"]
 
 import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch
 from rapidfuzz import fuzz, process
 
 _MOST_LISTED = 12
@@ -27,6 +28,13 @@ class Diverged(KgzooError):
 
     run: Any = None
     """From `train`: the run with its best weights, if any had been validated."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only torch's CPU allocator has no type of its own, so it is known by its name.
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
+        type(error) is RuntimeError and "DefaultCPUAllocator: " in str(error)
+    )
 
 
 def unknown(what: str, name: str, known: Collection[str]) -> KgzooError:

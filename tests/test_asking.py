@@ -141,7 +141,7 @@ def test_probabilities_of_answers_come_true_on_test_facts(calibrated):
     test = frame(*run.dataset.vocabulary.decode(run.dataset.splits["test"]))
     answers = run.predict_many(test.assign(tail="?"), top=999, probabilities=True)
     right = answers.label.to_numpy() == test["tail"].to_numpy()[answers.question - 1]
-    bands = answers.assign(right=right).groupby(np.digitize(answers.probability, [0.01, 0.1]))
+    bands = answers.assign(right=right).groupby(np.digitize(answers.probability, [0.01, 0.05]))
     totals = bands[["probability", "right"]].sum()
     assert len(totals) == 3 and (totals.right > 20).all()
     assert (abs(totals.probability - totals.right) < 0.35 * totals.right).all()
@@ -166,3 +166,17 @@ def test_probabilities_need_validation_facts_and_leave_known_answers_blank(demo_
     assert answers.probability.isna().tolist() == answers.known.tolist() and answers.known[0]
     with pytest.raises(kgzoo.KgzooError, match=r"need 20 validation facts.*has 0"):
         kgzoo.train(frame(("a", "r", "b")), epochs=0).predict("a", "r", probabilities=True)
+
+
+def test_neighbours_under_a_learned_curvature():
+    run = kgzoo.train(scorer="hyper2", learn_curvature=True, epochs=1, dim=4)
+    points, c = run.vectors().astype(float), run.model.scorer.entities.manifold.c.item()
+    nearest = run.neighbours("music", top=1).iloc[0]
+    x, y = points.loc["music"], points.loc[nearest.label]
+    excess = 2 * c * ((x - y) ** 2).sum() / (1 - c * x @ x) / (1 - c * y @ y)
+    assert c != 1 and nearest.distance == pytest.approx(np.arccosh(1 + excess) / c**0.5, rel=1e-3)
+
+
+@pytest.mark.parametrize("scorer", ["roles", "hyper2", "transe", "counting"])
+def test_a_lone_entity_has_no_neighbours(scorer):
+    assert kgzoo.train(frame(("a", "r", "a")), scorer=scorer, epochs=0).neighbours("a").empty

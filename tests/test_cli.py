@@ -6,9 +6,12 @@ import shlex
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
+import torch
 from click.testing import CliRunner
 
 from kgzoo.data.demo import demo_splits
@@ -217,3 +220,34 @@ def test_mistakes_get_one_message_and_leave_nothing_behind(kgzoo, tmp_path, line
     result = kgzoo(line, status=1)
     assert message in result.stderr and len(result.stderr.splitlines()) == 1 and not result.stdout
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.txt", "strange.txt"]
+
+
+@pytest.mark.parametrize(
+    "label", ["Jean\xa0Luc", "\u0645\u06cc\u200c\u0631", "a\x1b[31m'\\b", "$(echo) `x`", "-x\u202e"]
+)
+def test_the_suggested_command_works_in_a_shell(kgzoo, tmp_path, label):
+    write_splits(tmp_path, facts=[[label, "r", "b", "k", label]])
+    line = suggested(kgzoo("train --data facts.txt --epochs 0"))
+    words = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {line}"], encoding="utf-8")
+    assert "\x1b" not in line and label in words.split("\0")
+    assert "b" in kgzoo(shlex.join(words.split("\0")[:-1])).stdout.split()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("line", ["--help", "plugins --json"])
+def test_output_to_a_full_disk_gets_one_message(line):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-Pm", "kgzoo_cli", *line.split()]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert done.stderr == "Error: cannot write the output: No space left on device\n"
+
+
+def test_only_running_out_of_memory_is_called_that(kgzoo, monkeypatch):
+    monkeypatch.setattr(Trainer, "fit", lambda *_: torch.empty(2**50))
+    assert "out of memory; lower --dim" in kgzoo("train", status=1).stderr
+    monkeypatch.setattr(Trainer, "fit", Mock(side_effect=RuntimeError("an illegal memory access")))
+    with pytest.raises(RuntimeError, match="illegal memory access"):
+        kgzoo("train")
+    monkeypatch.setattr(torch.nn.Module, "to", Mock(side_effect=torch.OutOfMemoryError()))
+    assert "out of GPU memory; pass --device cpu" in kgzoo("neighbours RUN music", status=1).stderr

@@ -36,6 +36,35 @@ def test_continuing_keeps_old_rows_scores_settings_and_splits(files, name):
     assert all(facts_of(old, split) < parts[split] for split in kgzoo.SPLITS)
 
 
+GROWTH = {
+    "entity": [["new", "p0", "n1"]],
+    "relation": [["n0", "new", "n1"]],
+    "role": [["n0", "p0", "n1", "new", "n2"]],
+    "arity": [["n0", "p0", "n1", *["role0", "n2", "role0", "new"] * 3]],
+}
+
+
+@pytest.mark.parametrize("how", ["continue_from", "start_from"])
+@pytest.mark.parametrize("scorer", kgzoo.components("scorer"), ids=lambda part: part.name)
+def test_every_scorer_grows_by_entities_relations_roles_and_arities(tmp_path, scorer, how):
+    reads_qualifiers = scorer.load().reads_qualifiers
+    options = {"scorer": scorer.name, "dim": 4}
+    for widths in [(0,), (0, 1)][: 1 + reads_qualifiers]:
+        facts = random_statements(60, widths=widths)
+        file = write_splits(tmp_path, old=facts) / "old.txt"
+        old = kgzoo.train(file, out=tmp_path / "run", overwrite=True, **options, epochs=1)
+        for more in list(GROWTH.values())[: None if reads_qualifiers else 2]:
+            data = write_splits(tmp_path, all=more + facts) / "all.txt"
+            same, trained = (
+                kgzoo.train(data, **options, **{how: old.path}, epochs=epochs) for epochs in (0, 1)
+            )
+            assert facts_of(trained, "train") == set(map(canonical, more + facts))
+            assert np.isfinite(trained.score().score).all()
+            if scorer.name not in ("profile", "counting"):  # their scores follow the graph
+                scores = [run.score(file)[["score", "head_score"]] for run in (old, same)]
+                assert np.allclose(*scores, atol=1e-5)
+
+
 def test_a_continued_run_learns_the_new_facts_and_can_replace_the_old(files, tmp_path):
     kgzoo.load(files / "run").save(out := tmp_path / "run")
     kgzoo.train(
@@ -149,11 +178,14 @@ def test_pickles_in_an_npz_file_are_not_run(tmp_path):
     ("sizes", "added"), [({"valid_size": 0}, [0, 0]), ({"test_size": 5}, [None, 5])]
 )
 def test_sizes_say_how_many_new_facts_are_held_out(files, sizes, added):
-    old = kgzoo.load(files / "run").dataset.splits
+    old = kgzoo.load(files / "run")
     new = kgzoo.train(files / "more.txt", continue_from=files / "run", epochs=0, **sizes)
     for split, count in zip(["valid", "test"], added, strict=True):
-        gained = len(new.dataset.splits[split]) - len(old[split])
-        assert gained > 10 if count is None else gained == count
+        # Those that give away an old fact of the split come on top.
+        pairs = {frozenset(fact[:3]) for fact in facts_of(old, split)} if count else set()
+        gained = facts_of(new, split) - facts_of(old, split)
+        drawn = [fact for fact in gained if frozenset(fact[:3]) not in pairs]
+        assert len(drawn) > 10 if count is None else len(drawn) == count
 
 
 def test_one_table_saved_in_two_ways_adds_nothing_or_is_refused(tmp_path):

@@ -1,7 +1,9 @@
 """Work stays on the chosen device."""
 
+import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -56,7 +58,8 @@ def test_no_tensor_is_made_on_the_default_device(options):
         ranks = rank_facts(run.model, test, test, kgzoo.SLOTS, "fact")
         answers = run.predict("Student 1", "studied_at", "?", {"field": "music"})
     assert history.epochs[0]["loss"] < run.history.epochs[0]["loss"]
-    assert ranks["rank"].ge(1).all() and len(answers) == 10
+    assert ranks.equals(rank_facts(run.model, test, test, kgzoo.SLOTS, "fact"))
+    assert answers.equals(run.predict("Student 1", "studied_at", "?", {"field": "music"}))
 
 
 @pytest.mark.parametrize("options", TWO_DOMAINS)
@@ -68,7 +71,8 @@ def test_nor_on_two_domains(domains, options):
         Trainer(run.model, run.dataset, run.settings, budget).fit(progress=False)
         ranks = rank_facts(run.model, test, test, kgzoo.SLOTS, "fact")
         lists = run.links(top=3), run.matches(top=3)
-    assert ranks["rank"].ge(1).all() and list(map(len, lists)) == [3, 3]
+    assert ranks.equals(rank_facts(run.model, test, test, kgzoo.SLOTS, "fact"))
+    assert lists[0].equals(run.links(top=3)) and lists[1].equals(run.matches(top=3))
 
 
 def test_nor_by_a_reranker(reranked_run, monkeypatch):
@@ -84,12 +88,28 @@ def test_nor_by_a_reranker(reranked_run, monkeypatch):
         model = rehearse(run.settings, run.dataset, run.model.without_reranker(), 1, progress=False)
         ranks = rank_facts(model, test, test, kgzoo.SLOTS, "fact")
         answers = run.predict("person1", "lives_in", explain=True)
-    assert ranks["rank"].ge(1).all() and len(answers) == 10
+    assert ranks.equals(rank_facts(model, test, test, kgzoo.SLOTS, "fact"))
+    assert answers.equals(run.predict("person1", "lives_in", explain=True))
 
 
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
     monkeypatch.setattr("kgzoo.model.distinct._NEVER_WAITED_FOR", ())
+
+
+class Copies(TorchFunctionMode):
+    """Records the copies to the host, which on a CPU dispatch no operation."""
+
+    def __init__(self, found):
+        super().__init__()
+        self.found = found
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        name, given = getattr(function, "__name__", ""), [*args[1:], *(kwargs or {}).values()]
+        to_cpu = name == "to" and any(isinstance(x, str) and x == "cpu" for x in given)
+        if to_cpu or name in ("tolist", "numpy", "cpu", "__array__"):
+            self.found.add(name)
+        return function(*args, **(kwargs or {}))
 
 
 class Waits(TorchDispatchMode):
@@ -98,6 +118,15 @@ class Waits(TorchDispatchMode):
     def __init__(self):
         super().__init__()
         self.found = set()
+        self._copies = Copies(self.found)
+
+    def __enter__(self):
+        self._copies.__enter__()
+        return super().__enter__()
+
+    def __exit__(self, *error):
+        super().__exit__(*error)
+        self._copies.__exit__(*error)
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         waits = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & {
@@ -108,6 +137,27 @@ class Waits(TorchDispatchMode):
         if waits:
             self.found.add(operation)
         return operation(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize(
+    "read_back",
+    [
+        lambda x: x.tolist(),
+        lambda x: x.cpu().numpy(),
+        lambda x: x.to("cpu"),
+        lambda x: np.asarray(x),
+        lambda x: x[0].item(),
+        lambda x: bool(x[0]),
+        lambda x: x[x > 0],
+        lambda x: x.unique(),
+    ],
+)
+def test_every_way_of_reading_back_is_noticed(read_back):
+    with Waits() as watched:
+        doubled = 2 * torch.ones(3)
+        assert not watched.found
+        read_back(doubled)
+    assert watched.found
 
 
 def warm_step(device, options):

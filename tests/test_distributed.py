@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -14,11 +13,11 @@ import torch
 from torch.testing import assert_close
 
 import kgzoo
+from processes import LOOPBACK, free_port, torchrun
 from support import random_statements, same_weights, weights, write_splits
 
 pytestmark = pytest.mark.xdist_group("distributed")
 
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 # With every rival, in one batch and without dropout, a step has nothing random in it.
 CERTAIN = {"sampler": "all", "batch_size": 10_000, "epochs": 3, "qualifier_weight": 0.0, "dim": 6}
 EXACT = {
@@ -41,25 +40,6 @@ DEVICES = [
         ],
     ),
 ]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return str(server.getsockname()[1])
-
-
-def torchrun(*arguments):
-    address = "--master-addr", "127.0.0.1", "--master-port", free_port()
-    command = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", *address
-    done = subprocess.run(
-        [*command, *arguments],
-        env=os.environ | LOOPBACK,
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def ranks(run, **options):

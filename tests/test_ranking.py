@@ -61,7 +61,7 @@ def test_ranks_match_brute_force(filter, pool, combine, reciprocal):
 
 def test_the_filter_is_exact_even_if_all_hashes_collide(demo_run, monkeypatch):
     expected = demo_run.evaluate().ranks
-    monkeypatch.setattr("kgzoo.model.known._MULTIPLIER_BITS", 0)
+    monkeypatch.setattr("kgzoo.model.known._MULTIPLIERS", (0, 0, 0))
     assert demo_run.evaluate().ranks.equals(expected)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import torch
 from click.testing import CliRunner
+from torch.overrides import TorchFunctionMode
 
 import kgzoo
 from kgzoo.testing import check
@@ -204,3 +205,25 @@ def test_a_run_of_format_4_still_gives_its_answers():
     for question, answers in expected:
         table = run.predict(*question, top=5)
         assert dict(zip(table.label, table.score, strict=True)) == pytest.approx(answers, abs=1e-3)
+
+
+class Largest(TorchFunctionMode):
+    numbers = 0
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        if isinstance(result, torch.Tensor):
+            self.numbers = max(self.numbers, result.untyped_storage().nbytes() // result.itemsize)
+        return result
+
+
+def test_no_tensor_grows_with_the_square_of_the_qualifiers(tmp_path):
+    wide = random_statements(300, widths=(200,))
+    data = write_splits(tmp_path, train=wide + random_statements(900, entities=40))
+    head, relation, tail, *pairs = wide[0]
+    asked = [*zip(pairs[:-2:2], pairs[1:-2:2], strict=True), (pairs[-2], "?")]
+    with Largest() as largest:
+        run = kgzoo.train(data, valid_size=0, **QUICK)
+        answers = run.predict(head, relation, tail, asked, explain=True, include_known=True)
+    assert answers.score[answers.label == pairs[-1]].item() > 0
+    assert largest.numbers < len(wide) * 200**2 / 2

@@ -144,6 +144,52 @@ def test_a_kill_between_the_last_two_renames_is_mended(graph, tmp_path, at_epoch
     assert same_weights(resumed, kgzoo.train(graph, **JOB))
 
 
+@pytest.mark.parametrize("is_unfinished", [False, True])
+def test_a_run_that_a_kill_left_between_two_renames_opens(graph, tmp_path, is_unfinished):
+    out = tmp_path / "run" / "unfinished" if is_unfinished else tmp_path / "run"
+    for seed, ending in enumerate(["old", "new"]):
+        run = kgzoo.train(graph, out=out.with_name(f".{out.name}.kgzoo-{ending}"), seed=seed, **JOB)
+    assert same_weights(kgzoo.load(tmp_path / "run"), run)
+    assert [path.name for path in out.parent.iterdir() if path.is_dir()] == [out.name]
+
+
+@pytest.mark.parametrize("old_has_ended", [True, False])
+def test_an_overwrite_without_a_checkpoint_never_resumes_the_old_run(
+    graph, tmp_path, at_epoch, monkeypatch, old_has_ended
+):
+    out, new = tmp_path / "run", JOB | {"overwrite": True, "seed": 1}
+    if old_has_ended:
+        kgzoo.train(graph, out=out, **JOB)
+    else:
+        interrupted(at_epoch, 3, graph, out=out, **JOB)
+    old, before = kgzoo.load(out), sorted(out.iterdir())
+    with pytest.raises(kgzoo.KgzooError, match="No such file"):
+        kgzoo.train(tmp_path / "typo.tsv", out=out, **new)
+    assert sorted(out.iterdir()) == before
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "fit", lambda *_: press_ctrl_c(None))
+        kgzoo.train(graph, out=out, **new)
+    with pytest.raises(kgzoo.KgzooError, match="stopped before its first checkpoint"):
+        kgzoo.train(out=out, resume=True)
+    assert same_weights(kgzoo.load(out), old)
+    kgzoo.train(graph, out=out, resume=True, **new)
+    assert same_weights(kgzoo.load(out), kgzoo.train(graph, **new))
+    assert not (out / "restarted").exists()
+
+
+def test_the_advice_for_a_reranker_that_does_not_fit_keeps_the_training(tmp_path, monkeypatch):
+    job = {"epochs": 2, "dim": 8, "device": "cpu"}
+    module = sys.modules[kgzoo.train.__module__]
+    monkeypatch.setattr(module, "rehearse", lambda *_: torch.empty(2**50))
+    with pytest.raises(kgzoo.KgzooError, match=r"out of memory.*--resume.*--reranker none"):
+        kgzoo.train(out=tmp_path / "run", **job)
+    alone = kgzoo.train(reranker="none", **job)
+    monkeypatch.setattr(Trainer, "_epoch", None)
+    resumed = kgzoo.train(out=tmp_path / "run", resume=True, reranker="none", device="cpu")
+    assert same_weights(resumed, alone) and resumed.settings == alone.settings
+
+
 def test_other_data_or_settings_are_refused_and_change_nothing(graph, tmp_path, at_epoch):
     interrupted(at_epoch, 3, graph, out=(out := tmp_path / "run"), **JOB)
     before = contents(out)

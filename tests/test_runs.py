@@ -2,16 +2,20 @@
 
 import json
 import os
+import random
+import re
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
 
 import kgzoo
 from kgzoo.data.demo import demo_splits
+from kgzoo.runs.storage import encode_checked
 from kgzoo.training.trainer import Trainer
-from support import contents, frame, same_weights, write_splits
+from support import canonical, contents, frame, random_statements, same_weights, write_splits
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -85,9 +89,29 @@ def test_predict_leaves_out_known_facts_in_any_order_of_qualifiers(tmp_path):
         write_splits(tmp_path, train=[list("arbxcxd"), list("arexc"), list("erb")]), epochs=1
     )
     assert set(run.predict("a", "r", "?", [("x", "d"), ("x", "c")]).label) == set("acde")
-    assert set(run.predict("a", "r", "b", [("x", "d"), ("x", "?")]).label) == set("abde")
+    assert set(run.predict("a", "r", "b", [("x", "d"), ("x", "?")]).label) == set("abe")
     everything = run.predict("?", "r", "b", include_known=True)
-    assert everything.label[everything.known].tolist() == ["e"] and len(everything) == 5
+    assert set(everything.label[everything.known]) == set("ae") and len(everything) == 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_answer_is_known_if_a_fact_says_at_least_as_much(tmp_path, seed):
+    facts, rng = random_statements(200, seed), random.Random(seed)
+    run = kgzoo.train(write_splits(tmp_path, train=facts), epochs=0)
+    stated = [(fact[:3], set(canonical(fact)[3:])) for fact in facts]
+    seen = set()
+    for fact in facts[:80] + random_statements(20, seed + 9):
+        kept = [pair for pair in canonical(fact)[3:] if rng.random() < 0.6]
+        question = [*fact[:3], *(label for pair in kept for label in pair)]
+        place = rng.choice([1, *range(0, len(question), 2)])
+        question[place] = "?"
+        pairs = zip(question[3::2], question[4::2], strict=True)
+        for row in run.predict(*question[:3], pairs, top=99, include_known=True).itertuples():
+            full = [*question[:place], row.label, *question[place + 1 :]]
+            asked = set(canonical(full)[3:])
+            assert row.known == any(full[:3] == main and asked <= own for main, own in stated)
+            seen.add((min(place, 3), row.known))
+    assert len(seen) == 8
 
 
 def test_a_run_is_replaced_only_when_asked(tmp_path):
@@ -157,8 +181,38 @@ def edited(run, folder, change):
     copy = shutil.copytree(run.path, folder / "run")
     manifest = json.loads((copy / "run.json").read_text())
     change(manifest)
-    (copy / "run.json").write_text(json.dumps(manifest))
+    (copy / "run.json").write_bytes(encode_checked(manifest))
     return copy
+
+
+@pytest.mark.parametrize("name", ["weights", "reranker", "checkpoint"])
+def test_a_file_from_another_run_is_noticed(tmp_path, name):
+    for epochs in 1, 2:
+        kgzoo.train(out=tmp_path / str(epochs), epochs=epochs, dim=8, walks=16)
+    shutil.copy(tmp_path / "2" / f"{name}.safetensors", tmp_path / "1")
+    with pytest.raises(kgzoo.KgzooError, match=f"damaged.*{name}.safetensors belongs to another"):
+        kgzoo.load(tmp_path / "1")
+        kgzoo.train(out=tmp_path / "1", resume=True, epochs=3)
+
+
+def test_any_changed_digit_in_the_manifest_is_noticed_but_not_its_layout(demo_run, tmp_path):
+    path = shutil.copytree(demo_run.path, tmp_path / "run") / "run.json"
+    text = path.read_text()
+    # The last digits of a float may not change its value.
+    digits = [match.start() for match in re.finditer(r"(?<!\d)\d", text)]
+    for place in digits[:1] + random.Random(0).sample(digits, 60):
+        path.write_text(f"{text[:place]}{(int(text[place]) - 1) % 10}{text[place + 1 :]}")
+        with pytest.raises(kgzoo.KgzooError, match="is damaged"):
+            kgzoo.load(path.parent)
+    path.write_text(json.dumps(json.loads(text), indent=4, sort_keys=True), newline="\r\n")
+    assert same_weights(kgzoo.load(path.parent), demo_run)
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError("CUDA out of memory"), MemoryError()])
+def test_a_run_that_does_not_fit_in_memory_is_not_called_damaged(demo_run, monkeypatch, error):
+    monkeypatch.setattr(torch.nn.Module, "to", Mock(side_effect=error))
+    with pytest.raises(type(error)):
+        kgzoo.load(demo_run.path)
 
 
 def test_one_changed_byte_in_the_weights_is_noticed(demo_run, tmp_path):

@@ -37,6 +37,7 @@ def test_stats_equal_a_direct_count(tmp_path, seed):
         "entities": len(new),
         "facts": sum(bool(new & set(fact[::2])) for fact in test),
     }
+    assert stats["leakage"]["test"].pop("given_away") >= stats["leakage"]["test"]["main_triples"]
     assert stats["leakage"]["test"] == {
         "facts": sum(canonical(fact) in whole for fact in test),
         "main_triples": sum(tuple(fact[:3]) in triples for fact in test),

@@ -112,3 +112,10 @@ def test_large_products_by_onednn_are_in_full_float32(start_shape, monkeypatch):
         results.append([products, *torch.autograd.grad((products / 100).sin().sum(), factors)])
     assert_close(*results, check_dtype=False, atol=1e-4, rtol=1e-5)
     assert (results[0][0][:, 1:690:2] == results[0][0][:, :1]).all()
+
+
+def test_large_products_do_without_torchs_private_operator(monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    monkeypatch.setattr(matmul, "_has_onednn", matmul._has_onednn.__wrapped__)
+    left, right = torch.randn(300, 100), torch.randn(700, 100)
+    assert matmul.add_products(None, left, right).equal(left @ right.T)

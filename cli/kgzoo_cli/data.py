@@ -16,6 +16,7 @@ _AGAINST_TRAIN = {
     "facts that train has": ("leakage", "facts"),
     "main triples that train has": ("leakage", "main_triples"),
     "main triples that it has reversed": ("leakage", "reversed_triples"),
+    "facts that train gives away": ("leakage", "given_away"),
 }
 
 
@@ -26,7 +27,7 @@ def data() -> None:
 
 @data.command(cls=ReadingCommand)
 @click.argument("source", type=click.Path())
-@click.option("--equal-labels", metavar="same|different", help="For two domains, as in train.")
+@click.option("--equal-labels", metavar="auto|same|different", help="For two domains, as in train.")
 @json_flag
 def stats(source: str, as_json: bool, **reader_options: Any) -> None:
     """Count entities, relations and facts, and what repeats or leaks among them."""
@@ -39,7 +40,11 @@ def stats(source: str, as_json: bool, **reader_options: Any) -> None:
 @click.option("--out", metavar="DIR", required=True, help="Folder for the three files.")
 @click.option("--valid", default=kgzoo.DEFAULT_HELD_SHARE, show_default=True, help="Its share.")
 @click.option("--test", default=kgzoo.DEFAULT_HELD_SHARE, show_default=True, help="Its share.")
-@click.option("--no-leak", is_flag=True, help="Keep facts with one main triple in one split.")
+@click.option(
+    "--no-leak/--allow-leak",
+    default=True,
+    help="Keep facts that give each other away in one split.  [default: no-leak]",
+)
 @click.option("--seed", default=0, show_default=True)
 @overwrite_flag
 @json_flag
@@ -90,3 +95,9 @@ def _echo_stats(counts: dict[str, Any], as_json: bool, domains: str = "") -> Non
             lines[text] = {split: found[key] for split, found in counts[part].items()}
     rows = [[text, *(line.get(s, math.nan) for s in splits)] for text, line in lines.items()]
     echo_table(["", *splits], rows)
+    for split, found in counts["leakage"].items():
+        if share := found["given_away"] / counts["facts"][split]:
+            click.echo(
+                f"\nTrain gives away {share:.1%} of the {split} facts: it has them as they are, "
+                "reversed, with other qualifiers, or under an inverse or duplicate relation."
+            )

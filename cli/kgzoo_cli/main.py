@@ -1,8 +1,10 @@
 """The command group, and the one place where errors become messages."""
 
+import errno
 import io
 import logging
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -19,6 +21,13 @@ from kgzoo_cli.plugins import plugins
 from kgzoo_cli.training import train
 from kgzoo_cli.tuning import tune
 
+_WRITE_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
+_MEMORY_ADVICE = {
+    "train": ["lower --dim, --batch-size or --negatives"],
+    "tune": ["lower --dim, --batch-size or --negatives"],
+    "evaluate": ["lower --memory-mb"],
+}
+
 
 class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
@@ -30,11 +39,29 @@ class _Commands(click.Group):
         except kgzoo.KgzooError as error:
             raise click.ClickException(printable(str(error))) from error
         except (MemoryError, RuntimeError) as error:
-            # On the CPU, torch reports a failed allocation as a plain RuntimeError.
-            if not isinstance(error, MemoryError) and "memory" not in str(error):
+            if isinstance(error, click.exceptions.Exit) or not kgzoo.is_out_of_memory(error):
                 raise
-            advice = "lower --dim, --batch-size, --negatives or --memory-mb"
-            raise click.ClickException(f"out of memory; {advice}") from error
+            raise click.ClickException(_out_of_memory(ctx, error)) from error
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """The library explains its own files' errors, so what is left is mostly the output's."""
+        try:
+            return super().main(*args, **kwargs)
+        except OSError as error:
+            if error.errno not in _WRITE_ERRORS:
+                raise
+            with suppress(OSError):
+                click.echo(f"Error: cannot write the output: {error.strerror}", err=True)
+            with suppress(OSError):
+                sys.stdout.close()  # or Python would try again as it exits
+            sys.exit(1)
+
+
+def _out_of_memory(ctx: click.Context, error: Exception) -> str:
+    advice = _MEMORY_ADVICE.get(ctx.invoked_subcommand or "", [])
+    if type(error) not in (MemoryError, RuntimeError):
+        return "out of GPU memory; " + ", or ".join([*advice, "pass --device cpu"])
+    return "out of memory; " + ", or ".join([*advice, "use a machine with more"])
 
 
 class _Notes(logging.Handler):

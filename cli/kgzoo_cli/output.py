@@ -2,9 +2,12 @@
 
 import json
 import math
+import os
+import shlex
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
+from unicodedata import category
 
 import click
 
@@ -15,12 +18,34 @@ if TYPE_CHECKING:
 
     from kgzoo import Evaluation
 
+_JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}\N{SOFT HYPHEN}"
+
 
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that a label cannot drive the terminal."""
     if text.isprintable():
         return text
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    return "".join(each if _is_harmless(each) else repr(each)[1:-1] for each in text)
+
+
+def _is_harmless(character: str) -> bool:
+    """Python calls no-break spaces and joiners unprintable, but they are part of ordinary text."""
+    return character.isprintable() or category(character) == "Zs" or character in _JOINERS
+
+
+def shell_command(words: Iterable[str]) -> str:
+    """A line to paste into bash or zsh. It gives these words, and cannot drive the terminal."""
+    return " ".join(map(_shell_word, words))
+
+
+def _shell_word(word: str) -> str:
+    if all(map(_is_harmless, word)):
+        return shlex.quote(word)
+    escaped = (
+        x if x.isprintable() and x not in "'\\" else "".join(f"\\x{n:02x}" for n in os.fsencode(x))
+        for x in word
+    )
+    return f"$'{''.join(escaped)}'"
 
 
 def echo_json(value: Any) -> None:
@@ -65,7 +90,12 @@ def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
     )
     if protocol["trained_on"] != "train":
         click.echo(f"The model was trained on {protocol['trained_on']}.")
-    for table in result.metrics, *(getattr(result, f"by_{name}") for name in by):
+    if result.caveat:
+        click.echo(result.caveat)
+    tables = [result.metrics, *(getattr(result, f"by_{name}") for name in by)]
+    if result.is_mixed:
+        tables.insert(1, result.main_groups(result.by_leakage))
+    for table in tables:
         click.echo()
         _echo_metrics(table)
     if result.control:

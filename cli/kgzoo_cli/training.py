@@ -1,6 +1,5 @@
 """`kgzoo train`."""
 
-import shlex
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import click
 import kgzoo
 from kgzoo_cli.flags import TrainingCommand, config_flag, device_flag, overwrite_flag
 from kgzoo_cli.launch import is_one_of_several, is_silent
-from kgzoo_cli.output import echo_evaluation, printable
+from kgzoo_cli.output import echo_evaluation, printable, shell_command
 from kgzoo_cli.sources import source_flags, take_source
 
 
@@ -40,11 +39,11 @@ def train(out: str | None, **options: Any) -> None:
         echo_evaluation(result)
     else:
         click.echo("No test or validation facts, so no metrics.")
-    click.echo(f"\nTry:\n  {printable(_example(run, split or 'train'))}")
+    click.echo(f"\nTry:\n  {_example(run, split or 'train')}")
 
 
 def _train(data: Any, out: str | None, usual: Path, options: dict[str, Any]) -> "kgzoo.Run":
-    taken = list(takewhile(Path.exists, kgzoo.numbered_names(usual)))
+    taken = list(takewhile(kgzoo.free_name(usual).__ne__, kgzoo.numbered_names(usual)))
     free = islice(kgzoo.numbered_names(usual), len(taken), None)
     folder = Path(out) if out else taken[-1] if options["resume"] and taken else next(free)
     while True:
@@ -56,8 +55,8 @@ def _train(data: Any, out: str | None, usual: Path, options: dict[str, Any]) -> 
             folder = kgzoo.free_name(next(free))  # another training began at the same moment
         except KeyboardInterrupt:
             if (folder / "unfinished").exists():
-                command = shlex.join(["kgzoo", "train", "--resume", "--out", str(folder)])
-                click.echo(f"\nTo go on from the last checkpoint: {printable(command)}", err=True)
+                command = shell_command(["kgzoo", "train", "--resume", "--out", str(folder)])
+                click.echo(f"\nTo go on from the last checkpoint: {command}", err=True)
             raise
 
 
@@ -65,7 +64,7 @@ def _example(run: "kgzoo.Run", split: str) -> str:
     """A `predict` command for the tail of one fact, a qualified one if there is any; for two
     domains, the `links` command."""
     if run.dataset.domains:
-        return shlex.join(["kgzoo", "links", str(run.path)])
+        return shell_command(["kgzoo", "links", str(run.path)])
     facts = run.dataset.splits[split]
     ((head, relation, _, *pairs),) = run.dataset.vocabulary.decode(
         facts[facts.widths.clamp(max=1).argmax()[None]]
@@ -84,4 +83,4 @@ def _example(run: "kgzoo.Run", split: str) -> str:
     for role, value in zip(pairs[::2], pairs[1::2], strict=True):
         words += "--qualifier", f"{role}={value}"
     is_news = split == "test" and split not in run.dataset.held_out
-    return shlex.join(words if is_news else [*words, "--include-known"])
+    return shell_command(words if is_news else [*words, "--include-known"])

@@ -1,13 +1,12 @@
 """`kgzoo tune`."""
 
-import shlex
 from typing import Any
 
 import click
 
 import kgzoo
 from kgzoo_cli.flags import TrainingCommand, config_flag, device_flag, json_flag, overwrite_flag
-from kgzoo_cli.output import echo_frame, echo_json, printable
+from kgzoo_cli.output import echo_frame, echo_json, shell_command
 from kgzoo_cli.sources import GRAPH_FLAGS, source_flags, take_source
 
 
@@ -57,7 +56,5 @@ def tune(search: tuple[str, ...], as_json: bool, **options: Any) -> None:
     )
     metric = result.best.get("validate_by", "mrr")
     echo_frame(shown.assign(**{f"valid {metric}": figures}, state=table["state"]))
-    command = shlex.join(["kgzoo", "train", *words, "--config", f"{result.path}/best.toml"])
-    click.echo(
-        f"\nTry this, or for a final fit add --train-on train+valid:\n  {printable(command)}"
-    )
+    command = shell_command(["kgzoo", "train", *words, "--config", f"{result.path}/best.toml"])
+    click.echo(f"\nTry this, or for a final fit add --train-on train+valid:\n  {command}")

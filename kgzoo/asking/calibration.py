@@ -15,9 +15,9 @@ from kgzoo.asking.sweep import sweep
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
 from kgzoo.errors import KgzooError
-from kgzoo.model.known import KnownFacts
+from kgzoo.model.known import EntailedFacts
 from kgzoo.model.model import Model
-from kgzoo.model.queries import every_query
+from kgzoo.model.queries import query_batches
 
 _FEWEST_FACTS, _MOST_FACTS = 20, 1000
 # A question's best rivals all enter the fit. A sample of this size stands for the others.
@@ -46,7 +46,7 @@ class Calibration:
         if not len(values):
             return values
         chances = self._by_slot[slot].predict(np.nan_to_num(values, neginf=0))
-        return np.where(np.isfinite(values), chances, np.nan)
+        return np.asarray(np.where(np.isfinite(values), chances, np.nan))
 
     def of_facts(self, plausibilities: Tensor) -> np.ndarray:
         """The chance that a fact is true, among as many true facts as altered ones."""
@@ -55,10 +55,9 @@ class Calibration:
     @torch.inference_mode()
     def _fit_answers(self, slot: str) -> Any:
         facts = self._validation(qualified=slot == "qualifier")
-        known = KnownFacts(self._dataset.facts("train", "valid").to(facts.device), "fact")
+        known = EntailedFacts(self._dataset.facts("train", "valid").to(facts.device))
         generator, parts = torch.Generator().manual_seed(0), []
-        for width, rows in facts.by_width():
-            _, queries = every_query(facts, rows, slot, width)
+        for _, queries in query_batches(facts, slot):
             for chunk, _, scores, is_known in sweep(self._model, queries, known):
                 answers = queries.answers[chunk]
                 odds = log_odds(scores.masked_fill(is_known.scatter(1, answers, False), -torch.inf))

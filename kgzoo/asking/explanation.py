@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.model.device import seeded
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
+from kgzoo.model.random_stream import PrivateRandomStream
 from kgzoo.model.reranking import Reranking
 from kgzoo.registry.settings import ONE_GRAPH_RECIPE, Settings, resolve
 from kgzoo.training.rehearsal import studied
@@ -40,5 +40,5 @@ class Explainer:
 def _unfitted(model: Model, settings: Settings) -> Reranking:
     if not settings.uses("reranker"):
         settings = resolve({"recipe": ONE_GRAPH_RECIPE})
-    with seeded(0, model.device):
+    with PrivateRandomStream():
         return studied(settings, model, progress=True)

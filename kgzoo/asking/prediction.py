@@ -16,7 +16,7 @@ from kgzoo.asking.sweep import sweep
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.rows import Rows
 from kgzoo.data.table_files import statement_table
-from kgzoo.model.known import KnownFacts
+from kgzoo.model.known import EntailedFacts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
 
@@ -36,7 +36,7 @@ class Wishes:
 class Predictor:
     def __init__(self, model: Model, dataset: Dataset) -> None:
         self._model, self._words = model, dataset.vocabulary
-        self._known = KnownFacts(dataset.known.to(model.device), "fact")
+        self._known = EntailedFacts(dataset.known.to(model.device))
 
     @torch.inference_mode()
     def answer(self, questions: Rows, wishes: Wishes) -> Columns:

@@ -46,6 +46,7 @@ def relation_vectors(
     return _frame(labels, parts)
 
 
+@torch.no_grad()
 def nearest_entities(
     model: Model, labels: Labels, label: str, top: int, among: str
 ) -> pd.DataFrame:
@@ -57,24 +58,26 @@ def nearest_entities(
     centre = entity_rows(model, ids.new_tensor([own]), tangent=False)
     distances = centre.new_empty(len(ids))
     for part, result in zip(ids.split(_ROWS_AT_ONCE), distances.split(_ROWS_AT_ONCE), strict=True):
-        result.copy_(_distances(model, centre, entity_rows(model, part, tangent=False)))
+        result.copy_(distances_between(model, centre, entity_rows(model, part, tangent=False)))
     distances, order = require_finite(distances).sort(stable=True)
     nearest = [labels.names[index] for index in ids[order[:top]].tolist()]
     return pd.DataFrame({"label": nearest, "distance": distances[:top].cpu().numpy()})
 
 
-def _distances(model: Model, centre: Tensor, others: Tensor) -> Tensor:
+def distances_between(model: Model, centre: Tensor, others: Tensor) -> Tensor:
+    """In the scorer's own geometry, between rows that broadcast."""
     if (manifold := model.scorer.entities.manifold) is not None:
         distances: Tensor = manifold.dist(centre, others)
         return distances
     # An inner product cares for a vector's direction; its length mostly follows its degree.
     if model.scorer.is_bilinear:
-        return 1 - cosine_similarity(centre, others)
-    return torch.cdist(centre, others)[0]
+        return 1 - cosine_similarity(centre, others, dim=-1)
+    lengths: Tensor = torch.linalg.vector_norm(centre - others, dim=-1)
+    return lengths
 
 
 def _placed(table: Table, rows: Tensor, tangent: bool) -> Tensor:
-    rows = rows.double().reshape(len(rows), -1)
+    rows = rows.double().reshape(len(rows), rows.shape[1:].numel())
     return rows if tangent or table.manifold is None else table.manifold.expmap0(rows)
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
+from kgzoo.data.leakage import is_given_away
 from kgzoo.data.vocabulary import Vocabulary
 
 
@@ -26,6 +27,8 @@ class Dataset:
     """The splits that kgzoo drew from the user's training facts."""
     origin: str | None = None
     """The fingerprint of the data as it was read, before any was held out or added."""
+    pretrained: FactTable | None = None
+    """Facts that the first weights had learned, if those came from another run."""
 
     @classmethod
     def from_ids(
@@ -45,6 +48,12 @@ class Dataset:
         return self.facts("train", *dict.fromkeys(["valid", *self.held_out]))
 
     @property
+    def learned(self) -> FactTable:
+        """The facts that the weights were trained on, in this run or an earlier one."""
+        train = self.splits["train"]
+        return FactTable.concat([train, self.pretrained]) if self.pretrained else train
+
+    @property
     def measured_split(self) -> str | None:
         """The split whose figures say most about the model, if any says anything."""
         return next((name for name in ("test", "valid") if name in self.splits), None)
@@ -60,6 +69,10 @@ class Dataset:
             splits=others | {"train": self.facts("train", "valid").distinct()},
             held_out=tuple(name for name in self.held_out if name != "valid"),
         )
+
+    def given_away(self, facts: FactTable) -> Tensor:
+        """Whether each of `facts` is, or follows from, a fact that was learned."""
+        return is_given_away(facts, self.learned, *map(self.splits.__getitem__, self.held_out))
 
     def count_unseen(self, facts: FactTable) -> int:
         """How many of `facts` mention an entity that no training fact has."""
@@ -87,7 +100,6 @@ class Dataset:
         """Counts of labels and facts. `relations` includes named roles, as benchmarks count it."""
         words = self.vocabulary
         named_roles = () if self.positional_roles else words.roles
-        train = self.splits["train"]
         others = {name: facts for name, facts in self.splits.items() if name != "train"}
         return {
             "entities": len(words.entities),
@@ -109,16 +121,17 @@ class Dataset:
                 }
                 for name, facts in others.items()
             },
-            "leakage": {name: _leakage(facts, train) for name, facts in others.items()},
+            "leakage": {name: self._leakage(facts) for name, facts in others.items()},
             **({"domains": self.domains.stats()} if self.domains else {}),
         }
 
-
-def _leakage(facts: FactTable, train: FactTable) -> dict[str, int]:
-    """How many of `facts` train has whole, by their main triple, and by that triple reversed."""
-    main, trained = facts.main_triples(), train.main_triples()
-    return {
-        "facts": int(facts.isin(train).sum()),
-        "main_triples": int(main.isin(trained).sum()),
-        "reversed_triples": int(replace(main, triples=main.triples.flip(1)).isin(trained).sum()),
-    }
+    def _leakage(self, facts: FactTable) -> dict[str, int]:
+        train = self.splits["train"]
+        main, trained = facts.main_triples(), train.main_triples()
+        masks = {
+            "facts": facts.isin(train),
+            "main_triples": main.isin(trained),
+            "reversed_triples": replace(main, triples=main.triples.flip(1)).isin(trained),
+            "given_away": self.given_away(facts),
+        }
+        return {name: int(mask.sum()) for name, mask in masks.items()}

@@ -130,7 +130,7 @@ def group_rows(keys: Tensor) -> Tensor:
 
 
 def first_of_groups(groups: Tensor) -> Tensor:
-    """The first row of each group, for groups numbered from 0 without gaps."""
+    """The first row of each group, for groups numbered from 0. One that has none gets the end."""
     rows = torch.arange(len(groups), device=groups.device)
     first = rows.new_full((int(groups.max()) + 1,), len(groups))
     return first.scatter_reduce_(0, groups, rows, "amin")

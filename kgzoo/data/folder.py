@@ -40,7 +40,7 @@ def numbered_names(path: Path) -> Iterator[Path]:
 
 def free_name(path: Path) -> Path:
     """`path`, or else the first of `path-2`, `path-3`, ... that does not exist."""
-    return next(name for name in numbered_names(path) if not name.exists())
+    return next(name for name in numbered_names(path) if not recovered(name).exists())
 
 
 def check_file(path: Path, overwrite: bool) -> None:
@@ -130,6 +130,9 @@ class FolderKind:
                 if target.exists():
                     target.rename(_beside(target, "old"))
                 staged.rename(target)
+            except OSError:
+                shutil.rmtree(staged, ignore_errors=True)
+                raise
             finally:
                 end_replacement(target)
 
@@ -139,12 +142,24 @@ def _beside(target: Path, ending: str) -> Path:
 
 
 def end_replacement(target: Path) -> None:
-    """Even one whose process was killed between its two renames."""
-    replaced = _beside(target, "old")
-    if replaced.exists() and not target.exists():
-        replaced.rename(target)
-    for leftover in _beside(target, "new"), replaced:
+    """Even one whose process was killed between its two renames, when the new folder is whole."""
+    staged = _beside(target, "new")
+    if is_half_replaced(target):
+        (staged if staged.exists() else _beside(target, "old")).rename(target)
+    for leftover in staged, _beside(target, "old"):
         shutil.rmtree(leftover, ignore_errors=True)
+
+
+def is_half_replaced(path: Path) -> bool:
+    return not path.exists() and _beside(path.resolve(), "old").exists()
+
+
+def recovered(path: Path) -> Path:
+    """`path`, with its folder back in place if a kill had left it under a hidden name."""
+    if is_half_replaced(path):
+        with suppress(KgzooError), FolderKind("a folder", ()).claim(path):
+            pass
+    return path
 
 
 def _write_through(path: Path, content: Content) -> None:

@@ -5,9 +5,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+import torch
+from torch import Tensor
+
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.holdout import hold_out, spare_rows, take_spare
+from kgzoo.data.holdout import SpareFacts, last_of_each, take_spare
+from kgzoo.data.leakage import leakage_groups
 from kgzoo.data.source import note_lookalikes
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
@@ -15,11 +19,15 @@ from kgzoo.registry.core_options import SPLITS
 
 log = logging.getLogger(__name__)
 
+_TRAIN = 0
 _WHOLE_NUMBER = re.compile(r"-?\d+(\.0)?")
 
 
 def grow(old: Dataset, more: Dataset, sizes: Mapping[str, int | None], seed: int) -> Dataset:
-    """A fact that `old` has stays in its split, so none that was learned is ever tested.
+    """A fact that `old` has learned is never tested, and nor is one that it gives away.
+
+    A new fact that gives away a fact that was held out joins it. If the new one must be trained
+    on, as when it brings an entity, both are.
 
     `sizes` says how many of the new facts each split gets. None is their share of a split that
     was drawn from the old facts.
@@ -41,23 +49,62 @@ def grow(old: Dataset, more: Dataset, sizes: Mapping[str, int | None], seed: int
     new = len(vocabulary.entities) - len(old.vocabulary.entities)
     log.info(f"{more.name} adds {count:,} facts and {new:,} entities.")
 
-    learned = old.splits["train"]
-    train = FactTable.concat([learned, added.pop("train")])
-    wanted = {split: size for split, size in sizes.items() if split not in added}
-    spare = spare_rows(train, seed, learned)
-    for split in (split for split, size in wanted.items() if size is None):
-        share = len(old.splits[split]) / len(had) if split in old.held_out else 0
-        wanted[split] = min(round((len(train) - len(learned)) * share), len(spare) // len(sizes))
-    held = take_spare(spare, wanted, len(train), after_start=True)
-    parts = hold_out(train, held), added, {k: v for k, v in old.splits.items() if k != "train"}
+    train = added.pop("train")
+    drawn = _share_out(old, train, {k: v for k, v in sizes.items() if k not in added}, seed)
+    supplied = {k: v for k, v in old.splits.items() if k not in ("train", *old.held_out)}
+    parts = supplied, added, drawn
     splits = {
         split: FactTable.concat(tables)
         for split in SPLITS
-        if (tables := [part[split] for part in reversed(parts) if len(part.get(split, ()))])
+        if (tables := [part[split] for part in parts if len(part.get(split, ()))])
     }
     name = old.name if old.name == more.name else f"{old.name} + {more.name}"
-    held_out = tuple(dict.fromkeys([*old.held_out, *(x for x in held if x not in old.splits)]))
+    held_out = tuple(x for x in drawn if x != "train" and x in splits and x not in supplied)
     return replace(old, name=name, vocabulary=vocabulary, splits=splits, held_out=held_out)
+
+
+def _share_out(
+    old: Dataset, new: FactTable, sizes: Mapping[str, int | None], seed: int
+) -> dict[str, FactTable]:
+    """Train and the splits that were drawn from it, each with its part of the `new` facts."""
+    tables = [old.learned, *(old.splits[split] for split in old.held_out), new]
+    facts = FactTable.concat(tables)
+    groups, places = leakage_groups(facts), torch.tensor(list(map(len, tables)))
+    closed = [place for place, split in enumerate(old.held_out, 1) if sizes.get(split) == 0]
+    places = _follow_groups(facts, groups, torch.repeat_interleave(places), len(tables) - 1, closed)
+    # What only an earlier run has learned is no part of any split.
+    places[len(old.splits["train"]) : len(old.learned)] = -1
+    is_free = places == len(tables) - 1
+
+    pool = (is_free | (places == _TRAIN)).nonzero()[:, 0]
+    spare = SpareFacts.of(facts[pool], groups[pool], seed, kept=~is_free[pool])
+    wanted, had = dict(sizes), sum(map(len, old.splits.values()))
+    for split in (split for split, size in sizes.items() if size is None):
+        share = len(old.splits[split]) / had if split in old.held_out else 0
+        wanted[split] = min(round(int(is_free.sum()) * share), len(spare) // len(sizes))
+    names = list(dict.fromkeys(["train", *old.held_out, *sizes]))
+    places[is_free] = _TRAIN
+    for split, rows in take_spare(spare, wanted, len(pool), after_start=True).items():
+        places[pool[rows]] = names.index(split)
+    return {split: facts[places == place] for place, split in enumerate(names)}
+
+
+def _follow_groups(
+    facts: FactTable, groups: Tensor, places: Tensor, free: int, closed: list[int]
+) -> Tensor:
+    """Each fact's split, by number, once the `free` ones have joined those that they give away.
+
+    The `closed` splits take no new facts.
+    """
+    is_new = places == free
+    homes = torch.full_like(places, free).scatter_reduce_(0, groups, places, "amin")
+    places = homes[groups].where(is_new, places)
+    is_held = (places != _TRAIN) & (places != free)
+    order = is_held.argsort(descending=True, stable=True)
+    has_lone_label = last_of_each(facts[order])[order.argsort()]
+    is_refused = torch.isin(places, places.new_tensor([_TRAIN, *closed]))
+    must_train = is_new & (is_refused | (is_held & has_lone_label))
+    return places.masked_fill(torch.isin(groups, groups[must_train]), _TRAIN)
 
 
 def _match_spellings(old: Vocabulary, more: Vocabulary) -> None:

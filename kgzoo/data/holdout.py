@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.fact_table import RELATION, FactTable
+from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups
+from kgzoo.data.leakage import leakage_groups
 from kgzoo.errors import KgzooError
 
 log = logging.getLogger(__name__)
@@ -19,17 +20,21 @@ _DEFAULT_MOST = 1000
 _DEFAULT_FEWEST = 20
 
 
-def prepare_splits(
-    dataset: Dataset, sizes: Mapping[str, int | None], seed: int, learned: FactTable | None = None
-) -> Dataset:
+def prepare_splits(dataset: Dataset, sizes: Mapping[str, int | None], seed: int) -> Dataset:
     """Drops repeated training facts, and holds out each split of `sizes` that the data lacks.
 
-    A size of None is the default. Facts that the first weights have `learned` stay in train.
+    A size of None is the default. What the first weights have learned stays in train.
     """
-    train = dataset.splits["train"].distinct()
-    wanted = {split: size for split, size in sizes.items() if split not in dataset.splits}
-    spare = spare_rows(train, seed, learned) if wanted else train.offsets[:0]
-    held = take_spare(spare, wanted, len(train), after_start=learned is not None)
+    train, pretrained = dataset.splits["train"].distinct(), dataset.pretrained
+    wanted = {
+        split: size for split, size in sizes.items() if split not in dataset.splits and size != 0
+    }
+    held = {}
+    if wanted:
+        groups = leakage_groups(FactTable.concat([train, pretrained]) if pretrained else train)
+        groups, learned = groups.tensor_split([len(train)])
+        spare = SpareFacts.of(train, groups, seed, torch.isin(groups, learned))
+        held = take_spare(spare, wanted, len(train), after_start=pretrained is not None)
     if not held and None in wanted.values() and len(train) * _DEFAULT_SHARE >= _DEFAULT_FEWEST:
         log.warning("No facts are held out: too few can be spared%s.", why_sparse(dataset))
     splits = hold_out(train, held)
@@ -37,8 +42,50 @@ def prepare_splits(
     return replace(dataset, splits=splits | others, held_out=tuple(held))
 
 
+@dataclass
+class SpareFacts:
+    """The rows that can leave train, in groups that must leave it together, in random order."""
+
+    rows: Tensor
+    sizes: Tensor
+
+    @classmethod
+    def of(
+        cls, facts: FactTable, groups: Tensor, seed: int, kept: Tensor | None = None
+    ) -> "SpareFacts":
+        """Train keeps the groups of the `kept` rows, and for each label the last that has it."""
+        generator = torch.Generator().manual_seed(seed)
+        turns = torch.randperm(len(facts), generator=generator, device=facts.device).argsort()
+        # A group takes the turn of one row, so that large groups are no likelier to come early.
+        turns = turns[first_of_groups(groups)[groups]]
+        if kept is not None:
+            turns += len(facts) * torch.isin(groups, groups[kept])
+        turns, rows = turns.sort(stable=True)
+        is_spare = (turns < len(facts)) & ~torch.isin(turns, turns[last_of_each(facts[rows])])
+        return cls(rows[is_spare], turns[is_spare].unique_consecutive(return_counts=True)[1])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, count: int) -> Tensor:
+        """Removes whole groups of at most `count` rows in all or, if none fits, the smallest."""
+        is_taken = torch.zeros_like(self.sizes, dtype=torch.bool)
+        room = max(count, int(self.sizes.min())) if count and len(self) else 0
+        while len(fitting := (~is_taken & (self.sizes <= room)).nonzero()[:, 0]):
+            chosen = fitting[self.sizes[fitting].cumsum(0) <= room]
+            is_taken[chosen] = True
+            room -= int(self.sizes[chosen].sum())
+        of_rows = is_taken.repeat_interleave(self.sizes)
+        taken, self.rows, self.sizes = (
+            self.rows[of_rows],
+            self.rows[~of_rows],
+            self.sizes[~is_taken],
+        )
+        return taken
+
+
 def take_spare(
-    spare: Tensor, sizes: Mapping[str, int | None], facts: int, after_start: bool
+    spare: SpareFacts, sizes: Mapping[str, int | None], facts: int, after_start: bool
 ) -> dict[str, Tensor]:
     """The rows of each split that gets any."""
     held = {}
@@ -53,7 +100,7 @@ def take_spare(
                 f"{or_learned}; at most {len(spare)} facts can be held out"
             )
         if size:
-            held[split], spare = spare[:size], spare[size:]
+            held[split] = spare.take(size)
     return held
 
 
@@ -75,14 +122,6 @@ def hold_out(facts: FactTable, rows: Mapping[str, Tensor]) -> dict[str, FactTabl
         in_train[own] = False
     held = {split: facts[own.sort().values] for split, own in rows.items()}
     return {"train": facts[in_train] if rows else facts, **held}
-
-
-def spare_rows(facts: FactTable, seed: int, learned: FactTable | None = None) -> Tensor:
-    """Rows in random order, less the last one in that order for each label, and the `learned`."""
-    generator = torch.Generator().manual_seed(seed)
-    order = torch.randperm(len(facts), generator=generator, device=facts.device)
-    spare = order[~last_of_each(facts[order])]
-    return spare if learned is None else spare[~facts.isin(learned)[spare]]
 
 
 def last_of_each(facts: FactTable) -> Tensor:

@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kgzoo.data.fact_table import FactTable, group_rows
+from kgzoo.data.fact_table import FactTable
 from kgzoo.data.folder import FolderKind
-from kgzoo.data.holdout import hold_out, last_of_each, why_sparse
+from kgzoo.data.holdout import SpareFacts, hold_out, why_sparse
+from kgzoo.data.leakage import leakage_groups
 from kgzoo.data.source import read_dataset, with_own_options
 from kgzoo.data.tables import Source
 from kgzoo.data.tsv import encode_tsv
@@ -29,14 +30,14 @@ def split_data(
     *,
     valid: float = DEFAULT_HELD_SHARE,
     test: float = DEFAULT_HELD_SHARE,
-    no_leak: bool = False,
+    no_leak: bool = True,
     seed: int = 0,
     overwrite: bool = False,
     **reader_options: Any,
 ) -> dict[str, Any]:
     """Holds out the shares `valid` and `test` of the distinct facts. Train keeps every label.
 
-    With `no_leak`, facts that have one main triple stay in one split. Writes the files to `out`,
+    With `no_leak`, facts that give each other away stay in one split. Writes the files to `out`,
     and returns their `stats`.
     """
     settings = resolve(with_own_options(source, {**reader_options, "seed": seed}))
@@ -49,7 +50,7 @@ def split_data(
     if dataset.domains:
         raise KgzooError(f"{dataset.name} is two graphs; train holds facts out of those by itself")
     facts = dataset.facts(*dataset.splits).distinct()
-    groups = group_rows(facts.triples) if no_leak else torch.arange(len(facts))
+    groups = leakage_groups(facts) if no_leak else torch.arange(len(facts))
     try:
         splits = hold_out(facts, _draw(facts, groups, shares, seed))
     except KgzooError as error:
@@ -58,28 +59,18 @@ def split_data(
         f"{split}.tsv": encode_tsv(dataset.vocabulary.decode(own)) for split, own in splits.items()
     }
     _FOLDER.write(Path(out), files, overwrite)
-    return replace(dataset, splits=splits).stats()
+    return replace(dataset, splits=splits, held_out=tuple(splits)[1:]).stats()
 
 
 def _draw(
     facts: FactTable, groups: Tensor, shares: dict[str, float], seed: int
 ) -> dict[str, Tensor]:
     """Each split's rows, in whole groups."""
-    generator = torch.Generator().manual_seed(seed)
-    turns = torch.randperm(int(groups.max()) + 1, generator=generator)[groups]
-    turns, order = turns.sort(stable=True)
-    is_spare = ~torch.isin(turns, turns[last_of_each(facts[order])])
-    turns, spare = turns[is_spare], order[is_spare]
-
+    spare = SpareFacts.of(facts, groups, seed)
     sizes = {split: max(1, round(share * len(facts))) for split, share in shares.items() if share}
     if sum(sizes.values()) > len(spare):
         raise _too_sparse(len(spare), len(facts), len(sizes))
-    # A group goes where its first row falls, so a split may get a few facts more than its share.
-    starts = torch.searchsorted(turns, turns)
-    rows, done = {}, 0
-    for split, size in sizes.items():
-        rows[split] = spare[(starts >= done) & (starts < done + size)]
-        done += size
+    rows = {split: spare.take(size) for split, size in sizes.items()}
     return {split: own for split, own in rows.items() if len(own)}
 
 

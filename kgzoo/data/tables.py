@@ -10,6 +10,7 @@ import pandas as pd
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.download import find_download
+from kgzoo.data.folder import recovered
 from kgzoo.data.foreign import adapted
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.core_options import SPLITS
@@ -39,7 +40,7 @@ def describe_source(source: Source) -> str:
 
 def is_lone(source: Source) -> bool:
     if isinstance(source, str | PathLike):
-        return not Path(source).is_dir() and not find_download(source)
+        return not recovered(Path(source)).is_dir() and not find_download(source)
     return (
         len(source.splits) == 1 if isinstance(source, Dataset) else isinstance(source, pd.DataFrame)
     )

@@ -13,6 +13,7 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.vocabulary import Sizes, Vocabulary
 from kgzoo.model.interfaces import Scorer
 from kgzoo.model.model import Model
+from kgzoo.model.random_stream import PrivateRandomStream
 from kgzoo.registry.settings import Settings
 
 _FEW = 3
@@ -42,7 +43,7 @@ def tiny_scorer(settings: Settings, sizes: Sizes = _TINY) -> Scorer:
     names = {sort: list(map(str, range(count))) for sort, count in asdict(sizes).items()}
     vocabulary = Vocabulary.from_names(names)
     dataset = Dataset("", vocabulary, {"train": vocabulary.encode([("0", "0", "1")])})
-    with torch.random.fork_rng(devices=[]):
+    with PrivateRandomStream():
         return Model(settings, dataset, torch.device("cpu")).scorer
 
 

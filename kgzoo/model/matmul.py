@@ -5,7 +5,7 @@ fast, also in full float32.
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -23,7 +23,7 @@ def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
     fewest = _FEWEST_IN_TRAINING if left.requires_grad else _FEWEST_TERMS
     is_large = len(left) * right.numel() >= fewest
     if is_large and left.is_cpu and left.dtype == torch.float32 and _has_onednn():
-        products = _ByOneDnn.apply(left, right)
+        products = cast(Tensor, _ByOneDnn.apply(left, right))
         return products if start is None else products.add_(start)
     return left @ right.T if start is None else torch.addmm(start, left, right.T)
 

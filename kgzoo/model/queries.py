@@ -1,5 +1,6 @@
 """Facts with one slot asked for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,8 @@ from torch import Tensor
 
 from kgzoo.data.fact_table import ABSENT, FactTable
 from kgzoo.model.facts import Facts, Qualifiers
+
+_MOST_QUALIFIERS_IN_BATCH = 2**19
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,16 @@ def every_query(table: FactTable, rows: Tensor, slot: str, width: int) -> tuple[
         position = torch.arange(width, device=table.device).repeat(len(rows))
         rows = rows.repeat_interleave(width)
     return rows, open_slot(table, rows, slot, width, position)
+
+
+def query_batches(table: FactTable, slot: str) -> Iterator[tuple[Tensor, Queries]]:
+    """`every_query` for each number of qualifiers, in several batches where facts have many."""
+    for width, rows in table.by_width():
+        if slot != "qualifier":
+            yield every_query(table, rows, slot, width)
+        elif width:
+            for part in rows.split(max(1, _MOST_QUALIFIERS_IN_BATCH // width**2)):
+                yield every_query(table, part, slot, width)
 
 
 def _block(pairs: Tensor, head: Tensor) -> Qualifiers:

@@ -86,8 +86,13 @@ def join_team(device: torch.device) -> Team:
             dist.init_process_group(backend, timeout=_LONGEST_WAIT)
         except ValueError as error:
             raise KgzooError(f"several processes must be started by torchrun: {error}") from error
-        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+        atexit.register(_leave_team)
     return Team(dist.get_rank(), dist.get_world_size())
+
+
+def _leave_team() -> None:
+    if dist.is_initialized():
+        dist.destroy_process_group()
 
 
 def _together(collective: Callable[..., object], *arguments: Any) -> None:

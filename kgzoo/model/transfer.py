@@ -53,6 +53,8 @@ class Transfer:
             if axis := axes.get(number):
                 ids, blocks = self._places[axis.sort], axis.blocks
                 ids = model.holder.places(ids) if name in model.divided else ids
+                if not len(ids):  # a scorer may keep a row for a sort that has no labels
+                    source = source.narrow(number, 0, before := 0)
                 if before != blocks * len(ids):
                     return False
                 kept = (ids >= 0).repeat(blocks).nonzero()[:, 0]

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+LEAKAGE = ["held_out", "given_away", "learned"]
+
 _GROUPS = {
     "head": {"head"},
     "tail": {"tail"},
@@ -48,6 +50,37 @@ class Evaluation:
     def by_relation(self) -> pd.DataFrame:
         return self._summarise(relation=self.ranks["relation"])
 
+    @property
+    def by_leakage(self) -> pd.DataFrame:
+        """The metrics of the facts that were held out, given away by others, or learned."""
+        return self._summarise(leakage=self.ranks["leakage"])
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the facts are of several kinds of leakage, so that one figure hides much."""
+        return sum(map(bool, self.protocol["facts"].values())) > 1
+
+    @property
+    def caveat(self) -> str:
+        """A sentence on the facts that were not truly held out, if there are any."""
+        counts = self.protocol["facts"]
+        total, learned, given_away = sum(counts.values()), counts["learned"], counts["given_away"]
+        if learned == total:
+            return f"Not a held-out result: the run was trained on all {total:,} of these facts."
+        given = f"{given_away:,} of these {total:,} facts ({given_away / total:.1%})"
+        how = "reversed, with other qualifiers, or under an inverse or duplicate relation"
+        if learned:
+            trained = f"{learned:,} of these {total:,} facts ({learned / total:.1%})"
+            more = f", and training gives away {given_away:,} more" * bool(given_away)
+            return f"Not a held-out result: the run was trained on {trained}{more}."
+        return f"Training gives away {given}: it has them {how}." * bool(given_away)
+
+    @staticmethod
+    def main_groups(breakdown: pd.DataFrame) -> pd.DataFrame:
+        """A breakdown's rows for heads and tails together, unless they were not both ranked."""
+        ends = breakdown.index.isin(["head_tail", "inter", "intra"], level="group")
+        return breakdown[ends] if ends.any() else breakdown
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "protocol": self.protocol,
@@ -59,6 +92,7 @@ class Evaluation:
             },
             "by_arity": _nested(self.by_arity),
             "by_relation": _nested(self.by_relation),
+            "by_leakage": _nested(self.by_leakage),
             **({"control": self.control.to_dict()} if self.control else {}),
         }
 
@@ -82,7 +116,7 @@ class Evaluation:
         return kinds | {name: slot == name for name in ("relation", "qualifier")}
 
     def __repr__(self) -> str:
-        return f"Evaluation({self.protocol})\n{self.metrics.round(3)}"
+        return f"Evaluation({self.protocol})\n{self.metrics.round(3)}\n{self.caveat}".strip()
 
 
 def _nested(table: pd.DataFrame) -> dict[str, Any]:

@@ -12,7 +12,15 @@ from kgzoo.data.domains import INTER
 from kgzoo.data.fact_table import FactTable
 from kgzoo.model.model import Model
 from kgzoo.ranking.auc import roc_auc
-from kgzoo.ranking.evaluation import Evaluation
+from kgzoo.ranking.evaluation import LEAKAGE, Evaluation
+
+
+def leakage_of(dataset: Dataset, facts: FactTable) -> "pd.Categorical[Any]":
+    """For each fact, whether it was held out, given away by a learned fact, or itself learned."""
+    codes = dataset.given_away(facts).long()
+    if codes.any():
+        codes += facts.isin(dataset.learned)
+    return pd.Categorical.from_codes(codes.numpy(), dtype=pd.CategoricalDtype(LEAKAGE))
 
 
 def measure(
@@ -21,12 +29,14 @@ def measure(
     facts: FactTable,
     rank: Callable[[Model], pd.DataFrame],
     protocol: dict[str, Any],
+    leakage: "pd.Categorical[Any]",
 ) -> Evaluation:
     start = time.perf_counter()
     ranks = rank(model)
     seconds = time.perf_counter() - start
     labels = dataset.vocabulary.relations.names
     ranks["relation"] = [labels[index] for index in ranks["relation"]]
+    ranks["leakage"] = leakage[ranks["fact"].to_numpy()]
     areas = {}
     if domains := dataset.domains:
         inter = domains.of_facts(facts) == INTER

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups, group_rows
 from kgzoo.model.known import KnownFacts
 from kgzoo.model.model import Model
-from kgzoo.model.queries import Queries, every_query
+from kgzoo.model.queries import Queries, query_batches
 from kgzoo.model.team import ALONE, Team
 from kgzoo.ranking.chunks import chunk_edges, map_chunks, worker_count
 from kgzoo.ranking.counting import count_ranks
@@ -58,10 +58,7 @@ def rank_facts(
 
 def _alike_queries(model: Model, facts: FactTable, slot: str) -> Iterator[tuple[Tensor, Queries]]:
     """Groups with one number of qualifiers and one pool of candidates, and their facts' rows."""
-    for width, same_width in facts.by_width():
-        if slot == "qualifier" and not width:
-            continue
-        rows, queries = every_query(facts, same_width, slot, width)
+    for rows, queries in query_batches(facts, slot):
         if model.domains is None or slot == "relation":
             yield rows, queries
             continue

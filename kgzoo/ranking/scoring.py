@@ -24,6 +24,7 @@ _CPU_CANDIDATE_NUMBERS = 2**21
 _ALIGNMENT = 192
 _FLOAT_BYTES = 4
 _LIGHT_FLOATS = 8
+_VECTORS_PER_QUALIFIER = 8
 _NUMBERS_AT_ONCE = 2**22
 
 
@@ -62,7 +63,9 @@ class CandidateScorer:
         if model.device.type == "cpu":
             self._widest = min(self._widest, _CPU_CANDIDATE_NUMBERS // model.dim)
             efficient = max(int(_EFFICIENT_ROWS * factor), self._tile // population)
-        efficient = max(1, min(efficient, self._tile // _ALIGNMENT))
+        qualifiers = sum(block.role.shape[2] for block in queries.facts.qualifiers)
+        affordable = quarter // (_VECTORS_PER_QUALIFIER * model.dim * max(1, qualifiers))
+        efficient = max(1, min(efficient, self._tile // _ALIGNMENT, affordable))
         self.rows = max(1, min(held, efficient))
         self.tile_rows = self.rows if self._reranking else efficient
         """Queries to score at once, if their scores are dropped tile by tile."""

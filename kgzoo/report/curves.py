@@ -22,12 +22,12 @@ class Curve:
     """Where the epoch of the kept weights lies."""
 
 
-def learning_curves(history: History) -> list[Curve]:
+def learning_curves(history: History, reranked: bool) -> list[Curve]:
     names = dict.fromkeys(name for epoch in history.epochs for name in epoch)
-    return [_curve(history, name) for name in names if name not in ("epoch", "seconds")]
+    return [_curve(history, name, reranked) for name in names if name not in ("epoch", "seconds")]
 
 
-def _curve(history: History, name: str) -> Curve:
+def _curve(history: History, name: str, reranked: bool) -> Curve:
     values = {
         int(each["epoch"]): each[name]
         for each in history.epochs
@@ -44,7 +44,7 @@ def _curve(history: History, name: str) -> Curve:
 
     epochs = [each for each in _round_levels(0, last) if each <= last and each == int(each)]
     return Curve(
-        name.replace("_", " "),
+        name.replace("_", " ") + ", before reranking" * (reranked and name.startswith("valid")),
         [(x(epoch), y(value), f"epoch {epoch}: {value:.4g}") for epoch, value in values.items()],
         [(x(epoch), f"{epoch:g}") for epoch in epochs],
         [(y(level), f"{level:.4g}") for level in levels],

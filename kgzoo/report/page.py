@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import re
 from importlib.resources import files
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import pandas as pd
@@ -17,11 +19,10 @@ from kgzoo.report.picture import entity_picture
 from kgzoo.training.trainer import History
 
 _FILTERS = {
-    "fact": "rivals that complete a known fact, with the same qualifiers, are left out",
-    "triple": "rivals that complete a known main triple are left out",
-    "none": "no rival is left out",
+    "fact": "other candidates that complete a known fact, with the same qualifiers, are left out",
+    "triple": "other candidates that complete a known main triple are left out",
+    "none": "no candidate is left out, even if it completes a known fact",
 }
-_ENDS = ["head_tail", "inter", "intra"]
 
 
 def render_page(
@@ -39,19 +40,20 @@ def render_page(
     )
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["without_folders"] = _without_folders
     return environment.from_string(template).render(
         title=title,
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         reranked=model.reranking is not None,
-        settings={name: value for name, value in settings.values.items() if value is not None},
+        settings=_shown_settings(settings),
         versions=versions,
         dataset=dataset,
         stats=dataset.stats(),
         history=history,
         seconds=sum(epoch["seconds"] for epoch in history.epochs),
-        curves=learning_curves(history),
+        curves=learning_curves(history, model.reranking is not None),
         picture=entity_picture(model, dataset),
         result=result,
         filters=_FILTERS,
@@ -59,12 +61,35 @@ def render_page(
     )
 
 
+def _without_folders(text: str) -> str:
+    """The page is made to be shared, and a path tells of its maker's machine.
+
+    Several sources are joined by "and" or "+", which a folder's own name may have too.
+    """
+    text = re.sub(r"\.\w+( and | \+ )", r"\g<0>/", text)
+    parts = re.split(r"( and | \+ )(?=[/\\~]|\w:[/\\]|[^/\\]*$)", text)
+    return "".join(PureWindowsPath(part).name or part for part in parts)
+
+
+def _shown_settings(settings: Settings) -> dict[str, Any]:
+    def is_path(name: str, value: Any) -> bool:
+        return name == "start_from" or (isinstance(value, str) and Path(value).is_absolute())
+
+    return {
+        name: PureWindowsPath(value).name if is_path(name, value) else value
+        for name, value in settings.values.items()
+        if value is not None
+    }
+
+
 def _tables(result: Evaluation) -> dict[str, dict[str, Any]]:
     tables = {"slot": result.metrics.reset_index()}
     if result.control:
         tables["control"] = result.control.metrics.reset_index()
-    tables["arity"] = _main_groups(result.by_exact_arity)
-    tables["relation"] = _main_groups(result.by_relation).sort_values(
+    if result.is_mixed:
+        tables["leakage"] = _breakdown(result.by_leakage)
+    tables["arity"] = _breakdown(result.by_exact_arity).astype({"arity": str})
+    tables["relation"] = _breakdown(result.by_relation).sort_values(
         "queries", ascending=False, kind="stable"
     )
     return {
@@ -73,8 +98,6 @@ def _tables(result: Evaluation) -> dict[str, dict[str, Any]]:
     }
 
 
-def _main_groups(table: pd.DataFrame) -> pd.DataFrame:
-    """Heads and tails together, unless they were not both ranked."""
-    table = table.reset_index()
-    ends = table["group"].isin(_ENDS)
-    return table[ends] if ends.any() else table
+def _breakdown(table: pd.DataFrame) -> pd.DataFrame:
+    table = Evaluation.main_groups(table).reset_index()
+    return table.drop(columns="group") if set(table["group"]) == {"head_tail"} else table

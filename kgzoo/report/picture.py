@@ -12,6 +12,7 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.model.manifolds import geoopt
 from kgzoo.model.model import Model
 from kgzoo.ranking.scoring import require_finite
+from kgzoo.report.neighbours import nearest_neighbours
 
 MOST_DRAWN = 100_000
 
@@ -28,12 +29,20 @@ def entity_picture(model: Model, dataset: Dataset) -> dict[str, Any]:
     views = {"plane": plane / plane.abs().max().clamp(min=1e-12)}
     if isinstance(manifold, geoopt.PoincareBall):
         # A projection pulls every point towards the centre. So only its angle is used here.
-        radii = rows.norm(dim=1, keepdim=True) * math.sqrt(float(manifold.c))
+        radii = rows.norm(dim=1, keepdim=True) * math.sqrt(manifold.c.item())
         views = {"disk": radii * normalize(plane), **views}
     names = dataset.vocabulary.entities.names
+    neighbours, distances = (each.cpu() for each in nearest_neighbours(model, ids.to(model.device)))
+    # A neighbour need not be drawn. Then its label follows those that are.
+    named = torch.cat([ids, neighbours[~torch.isin(neighbours, ids)].unique()])
+    place_of = torch.zeros(len(names), dtype=torch.long).index_put_(
+        (named,), torch.arange(len(named))
+    )
     return {
         "views": {name: places.round(decimals=5).T.tolist() for name, places in views.items()},
-        "labels": [names[index] for index in ids.tolist()],
+        "labels": [names[index] for index in named.tolist()],
+        "neighbours": place_of[neighbours].tolist(),
+        "distances": distances.round(decimals=3).tolist(),
         "degrees": degrees.tolist(),
         "domains": dataset.domains.membership[ids].tolist() if dataset.domains else None,
     }

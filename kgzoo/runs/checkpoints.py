@@ -10,6 +10,7 @@ from kgzoo.runs.run import Run
 from kgzoo.runs.storage import (
     CHECKPOINT,
     MANIFEST,
+    RESTARTED,
     RUN_FOLDER,
     UNFINISHED,
     encode_dataset,
@@ -65,6 +66,7 @@ class Checkpoints:
         def write(files: dict[str, Content]) -> None:
             if anew:
                 RUN_FOLDER.replace(folder, files | encode_dataset(self._run.dataset), True)
+                (self._out / RESTARTED).unlink(missing_ok=True)
                 return
             for name, content in files.items():
                 write_file(folder / name, content, overwrite=True)

@@ -1,11 +1,14 @@
 """Takes up a training from its checkpoint, if its data and settings are still the same."""
 
 import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from kgzoo.data.folder import write_file
 from kgzoo.data.source import read_dataset
 from kgzoo.data.tables import Source, describe_source
 from kgzoo.errors import KgzooError
@@ -14,8 +17,15 @@ from kgzoo.registry.settings import Settings, file_options, resolve
 from kgzoo.runs.parts import read_parts
 from kgzoo.runs.run import Run
 from kgzoo.runs.starting import Start
-from kgzoo.runs.storage import CHECKPOINT, MANIFEST, UNFINISHED, damage_explained, read_run
-from kgzoo.runs.tensor_file import read_state
+from kgzoo.runs.storage import (
+    CHECKPOINT,
+    MANIFEST,
+    RESTARTED,
+    UNFINISHED,
+    damage_explained,
+    read_checkpoint,
+    read_run,
+)
 from kgzoo.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -24,7 +34,33 @@ log = logging.getLogger(__name__)
 _MAY_CHANGE = "epochs", "patience", "checkpoints"
 
 
-def saved_training(out: Path) -> Path | None:
+def saved_training(out: Path, overwrite: bool) -> Path | None:
+    """The folder to resume from. A run that another training was about to replace is not one."""
+    if not (out / RESTARTED).exists():
+        return _latest(out)
+    if not overwrite:
+        raise KgzooError(
+            f"the training that was to overwrite {out} stopped before its first checkpoint; repeat "
+            f"its command with --overwrite, or delete {out / RESTARTED} to resume the earlier run"
+        )
+    return None
+
+
+@contextmanager
+def restarting(out: Path, team: Team) -> Iterator[None]:
+    """Marks what `out` holds as due to be replaced, unless the new job is refused in this block."""
+    mark = out / RESTARTED
+    is_marking = not team.rank and _latest(out) is not None and not mark.exists()
+    team.first(lambda: write_file(mark, b"", overwrite=True) if is_marking else None)
+    try:
+        yield
+    except KgzooError:
+        if is_marking:
+            mark.unlink()
+        raise
+
+
+def _latest(out: Path) -> Path | None:
     return next((each for each in (out / UNFINISHED, out) if (each / MANIFEST).is_file()), None)
 
 
@@ -43,6 +79,8 @@ def resumed_start(
         given["start_from"] = str(source)
     asked = resolve(given, earlier=saved).values
     reading = {"format", *file_options()}
+    if folder != out and given.get("reranker") == "none":  # which only comes after the training
+        saved = {**resolve({"reranker": "none"}, earlier=saved).values, **_only(saved, reading)}
     for name in sorted(given.keys() - reading - set(_MAY_CHANGE)):
         if name not in saved or asked[name] != saved[name]:
             raise KgzooError(
@@ -50,7 +88,7 @@ def resumed_start(
                 f"{asked[name]}; leave that out, or start again with --overwrite"
             )
     if data is not None and run.dataset.origin is not None:
-        _check_data(run, data, {name: given[name] for name in reading & given.keys()})
+        _check_data(run, data, _only(given, reading))
 
     settings = Settings({**saved, **{name: asked[name] for name in _MAY_CHANGE}})
     ends_alike = all(asked[name] == saved[name] for name in ("epochs", "patience"))
@@ -63,12 +101,18 @@ def resumed_start(
     def restore(trainer: Trainer) -> None:
         with damage_explained(folder):
             path = folder / CHECKPOINT
-            trainer.load_state_dict(read_parts(path, read_state, settings, trainer.model, device))
+            trainer.load_state_dict(
+                read_parts(path, read_checkpoint, settings, trainer.model, device)
+            )
         if (done := len(trainer.records)) > trainer.epochs:
             raise KgzooError(f"{out} has trained for {done} epochs, more than --epochs")
         log.info("Resuming after epoch %d.", done)
 
     return Start(settings, run.dataset, restore=restore, has_checkpoint=folder != out)
+
+
+def _only(values: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: values[name] for name in names & values.keys()}
 
 
 def _check_data(run: Run, data: Source, reading: dict[str, Any]) -> None:

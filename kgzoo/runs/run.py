@@ -2,6 +2,7 @@
 
 __lazy_modules__ = ["kgzoo.report.page"]
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
@@ -23,7 +24,7 @@ from kgzoo.asking.vectors import entity_vectors, nearest_entities, relation_vect
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.dropping import drop_unwanted
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.folder import write_file
+from kgzoo.data.folder import Content, write_file
 from kgzoo.data.reading import Reading
 from kgzoo.data.rows import Rows
 from kgzoo.data.source import join_splits, locate_tables, with_own_options
@@ -34,7 +35,7 @@ from kgzoo.errors import KgzooError, unknown
 from kgzoo.model.device import choose_team
 from kgzoo.model.model import Model
 from kgzoo.ranking.evaluation import Evaluation
-from kgzoo.ranking.measuring import measure
+from kgzoo.ranking.measuring import leakage_of, measure
 from kgzoo.ranking.ranker import rank_facts
 from kgzoo.registry.core_options import (
     AMONG,
@@ -49,8 +50,10 @@ from kgzoo.registry.options import Option, fill
 from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve, user_options
 from kgzoo.report.page import render_page
 from kgzoo.runs.parts import write_together
-from kgzoo.runs.storage import RUN_FOLDER, claimed, encode_run, read_run, run_folder
+from kgzoo.runs.storage import RUN_FOLDER, claimed, encode_run, read_run, run_folder, with_checksums
 from kgzoo.training.trainer import History
+
+log = logging.getLogger(__name__)
 
 _TOP = Option("top", int, at_least=1)
 _AMONG = Option("among", str, AMONG)
@@ -93,12 +96,16 @@ class Run:
         if wanted == ["qualifier"] and not len(facts.qualifiers):
             raise KgzooError(f"the {split} facts have no qualifiers to rank")
 
+        leakage = leakage_of(self.dataset, facts)
+        counts = leakage.value_counts().to_dict()
         protocol = {
             "filter": filter,
             "ties": "mean",
             "candidates": "domain" if self.dataset.domains else "all",
             "split": split,
             "trained_on": self.settings.train.train_on,
+            "held_out": not counts["learned"],
+            "facts": counts,
             "slots": wanted,
             "data": self.dataset.name if data is None else describe_source(data),
             "device": str(self.model.device),
@@ -112,10 +119,13 @@ class Run:
             memory_mb=memory_mb,
             progress=progress,
         )
-        result = measure(self.model, self.dataset, facts, rank, protocol)
+        job = self.dataset, facts, rank, protocol, leakage
+        result = measure(self.model, *job)
         if control and self.dataset.domains:
             counting = Model(resolve({"recipe": CONTROL_RECIPE}), self.dataset, self.model.device)
-            result = replace(result, control=measure(counting, self.dataset, facts, rank, protocol))
+            result = replace(result, control=measure(counting, *job))
+        if counts["learned"] and split != "train":
+            log.warning("The run has learned %d of the %s facts.", counts["learned"], split)
         return result
 
     def predict(
@@ -240,7 +250,11 @@ class Run:
         write_file(path, render_page(title, *parts, result).encode(), overwrite)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        write = partial(RUN_FOLDER.replace, out := Path(path), overwrite=overwrite)
+        out = Path(path)
+
+        def write(files: dict[str, Content]) -> None:
+            RUN_FOLDER.replace(out, with_checksums(files), overwrite)
+
         with claimed(out, self.model.team):
             write_together(self.model.team, out, self.encode(), write)
         self.path = out

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
+from kgzoo.data.folder import recovered
 from kgzoo.data.growth import grow
 from kgzoo.data.holdout import prepare_splits
 from kgzoo.data.source import has_two_domains, read_dataset, with_own_options
@@ -27,8 +29,7 @@ from kgzoo.registry.options import fill
 from kgzoo.registry.settings import Settings, file_options, resolve
 from kgzoo.runs.parts import read_parts
 from kgzoo.runs.run import Run, load
-from kgzoo.runs.storage import CHECKPOINT, damage_explained, run_folder
-from kgzoo.runs.tensor_file import read_state
+from kgzoo.runs.storage import CHECKPOINT, damage_explained, read_checkpoint, run_folder
 from kgzoo.training.budget import plan_budget
 from kgzoo.training.trainer import OPTIMIZER_OF, Trainer
 
@@ -52,7 +53,7 @@ def new_start(data: Source | None, given: dict[str, Any]) -> Start:
     if source is None:
         settings = resolve(given, two_domains=two_domains)
         return _planned(settings, _prepared(data, settings))
-    if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
+    if isinstance(source, pd.DataFrame) or not recovered(Path(source)).is_dir():
         vectors = read_vectors(source)
         settings = resolve({"dim": vectors.shape[1]} | given, two_domains=two_domains)
         dataset = _prepared(data, settings)
@@ -122,7 +123,7 @@ def _from_run(
     start = _planned(settings, dataset, partial(transfer.set_weights, weights))
     if not pace:
         return start
-    read = partial(read_parts, pace, read_state, earlier.settings, earlier.model)
+    read = partial(read_parts, pace, read_checkpoint, earlier.settings, earlier.model)
     return replace(start, restore=partial(_set_optimizers, pace.parent, read, transfer))
 
 
@@ -142,10 +143,13 @@ def _set_optimizers(
 def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None = None) -> Dataset:
     loaded, options = read_dataset(data, settings), settings.train
     _check_qualifiers(settings, loaded)
-    learned = _in_ids_of(loaded.vocabulary, earlier) if earlier else None
+    learned = (_in_ids_of(loaded.vocabulary, earlier) or None) if earlier else loaded.pretrained
     sizes = _held_sizes(options, is_lone=data is not None and is_lone(data))
-    dataset = prepare_splits(loaded, sizes, options.seed, learned)
+    dataset = prepare_splits(replace(loaded, pretrained=learned), sizes, options.seed)
     dataset = _as_trained(dataset, options)
+    if learned:
+        only_earlier = learned[~learned.isin(dataset.splits["train"])]
+        dataset = replace(dataset, pretrained=only_earlier or None)
     if dataset.held_out:
         log.info(
             "The %s facts are held out of train; --valid-size 0 trains on them too.",
@@ -169,9 +173,15 @@ def _held_sizes(options: TrainOptions, is_lone: bool) -> Mapping[str, int | None
 
 
 def _in_ids_of(vocabulary: Vocabulary, dataset: Dataset) -> FactTable:
-    """The dataset's training facts. Labels that `vocabulary` lacks get ids past its own."""
-    wider = Vocabulary.from_names(vocabulary.names(), frozen=False)
-    return wider.translate(dataset.splits["train"], dataset.vocabulary)
+    """What the dataset's run has learned, as far as `vocabulary` has labels for it."""
+    wider, sizes = Vocabulary.from_names(vocabulary.names(), frozen=False), vocabulary.sizes
+    facts = wider.translate(dataset.learned, dataset.vocabulary)
+    limits = torch.tensor([sizes.entities, sizes.relations, sizes.entities])
+    facts = facts[(facts.triples < limits).all(1)]
+    is_foreign = (facts.qualifiers >= torch.tensor([sizes.roles, sizes.entities])).any(1)
+    is_cut = torch.zeros(len(facts), dtype=torch.bool)
+    is_cut[torch.repeat_interleave(facts.widths)[is_foreign]] = True
+    return FactTable.concat([facts[~is_cut], facts[is_cut].main_triples()])
 
 
 def _planned(

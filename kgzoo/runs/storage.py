@@ -1,9 +1,10 @@
 """The saved form of a run: JSON and safetensors, and no pickle."""
 
+import hashlib
 import json
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,22 +16,24 @@ from torch import Tensor
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.folder import FolderKind, end_replacement
+from kgzoo.data.folder import Content, FolderKind, end_replacement, is_half_replaced, recovered
 from kgzoo.data.vocabulary import Vocabulary
-from kgzoo.errors import KgzooError
+from kgzoo.errors import KgzooError, is_out_of_memory
 from kgzoo.model.division import team_model
 from kgzoo.model.model import Model
+from kgzoo.model.random_stream import PrivateRandomStream
 from kgzoo.model.team import ALONE, Team
 from kgzoo.registry.discovery import components, find
 from kgzoo.registry.settings import CHOOSERS, Settings
 from kgzoo.runs.parts import read_parts
-from kgzoo.runs.tensor_file import encode_tensors, read_tensors
+from kgzoo.runs.tensor_file import encode_tensors, read_state, read_tensors, stored_checksum
 from kgzoo.training.trainer import History
 
 log = logging.getLogger(__name__)
 
 # Each format only adds to the one before, so an older run needs no migration.
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
+_FIRST_WITH_CHECKSUMS = 5
 
 MANIFEST = "run.json"
 VOCABULARY = "vocabulary.json"
@@ -40,8 +43,10 @@ FACTS = "facts.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 # A training keeps a whole run in this subfolder, so an earlier run lasts until the new one ends.
 UNFINISHED = "unfinished"
+# Marks a saved run as due to be replaced, until the new training has its first checkpoint.
+RESTARTED = "restarted"
 RUN_FOLDER = FolderKind(
-    "a run", (MANIFEST, VOCABULARY, WEIGHTS, RERANKER, FACTS, CHECKPOINT, UNFINISHED)
+    "a run", (MANIFEST, VOCABULARY, WEIGHTS, RERANKER, FACTS, CHECKPOINT, UNFINISHED, RESTARTED)
 )
 
 Parts = tuple[Settings, Dataset, Model, History, dict[str, str]]
@@ -96,13 +101,36 @@ def encode_manifest(
         "history": asdict(history),
         "reranked": reranked,
     }
-    return json.dumps(manifest, indent=1).encode()
+    return encode_checked(manifest)
+
+
+def with_checksums(files: Mapping[str, Content]) -> dict[str, Content]:
+    """A finished run's files, with a manifest that tells its tensors from any other run's."""
+    encoded = files[MANIFEST]
+    assert isinstance(encoded, bytes)
+    tensor_files = {
+        name: stored_checksum(content)
+        for name, content in sorted(files.items())
+        if name.endswith(".safetensors")
+    }
+    return {**files, MANIFEST: encode_checked(json.loads(encoded) | {"files": tensor_files})}
+
+
+def encode_checked(manifest: Mapping[str, Any]) -> bytes:
+    return json.dumps({**manifest, "checksum": _checksum(manifest)}, indent=1).encode()
+
+
+def _checksum(manifest: Mapping[str, Any]) -> str:
+    """Of the content and not the bytes, whose line ends git may change."""
+    content = {key: value for key, value in manifest.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def encode_dataset(dataset: Dataset) -> dict[str, bytes]:
     facts = {
         f"{split}.{name}": tensor
-        for split, table in dataset.splits.items()
+        for split, table in {**dataset.splits, "pretrained": dataset.pretrained}.items()
+        if table is not None
         for name, tensor in table.tensors().items()
     }
     if dataset.domains:
@@ -129,8 +157,11 @@ def claimed(out: Path, team: Team) -> Iterator[None]:
 
 def run_folder(path: Path) -> Path:
     """`path` or, if its first training has not ended, the run so far."""
+    if is_half_replaced(recovered(path) / UNFINISHED):
+        with suppress(KgzooError), claimed(path, ALONE):
+            pass
     if (path / MANIFEST).is_file():
-        if (path / UNFINISHED).is_dir():
+        if (path / UNFINISHED).is_dir() or (path / RESTARTED).exists():
             log.warning("This is the earlier run at %s; a later training has not ended.", path)
         return path
     if not (path / UNFINISHED / MANIFEST).is_file():
@@ -144,9 +175,11 @@ def read_run(path: Path, device: torch.device, team: Team = ALONE) -> Parts:
         manifest = json.loads((path / MANIFEST).read_bytes())
         if (version := manifest["format_version"]) > FORMAT_VERSION:
             raise KgzooError(f"{path} has run format {version}, which needs a newer kgzoo")
+        if version >= _FIRST_WITH_CHECKSUMS or "checksum" in manifest:
+            _verify(path, manifest)
         _require_plugins(path, manifest)
         settings, dataset = Settings(manifest["settings"]), _read_dataset(path, manifest["data"])
-        with torch.random.fork_rng(devices=[]):
+        with PrivateRandomStream():
             model = team_model(settings, dataset, device, team, manifest.get("reranked", False))
             model.load(read_parts(path / WEIGHTS, read_tensors, settings, model))
             if manifest.get("reranked"):
@@ -162,8 +195,32 @@ def damage_explained(path: Path) -> Iterator[None]:
     try:
         yield
     except _SIGNS_OF_DAMAGE as error:
+        if is_out_of_memory(error) or isinstance(error, torch.AcceleratorError):
+            raise
+        if isinstance(error, PermissionError):
+            raise KgzooError(f"cannot read the run {path}: {error}") from error
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise KgzooError(f"the run {path} is damaged: {cause}") from error
+
+
+def _verify(path: Path, manifest: dict[str, Any]) -> None:
+    if manifest["checksum"] != _checksum(manifest):
+        raise ValueError(f"{MANIFEST} has changed since it was saved")
+    # An unfinished run lists none, since its files are replaced one at a time.
+    for name, checksum in manifest.get("files", {}).items():
+        if (
+            not name.startswith("checkpoint.")
+            and stored_checksum(path / Path(name).name) != checksum
+        ):
+            raise ValueError(f"{name} belongs to another run")
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Checked only here, since a run opens without its checkpoint."""
+    listed = json.loads(path.with_name(MANIFEST).read_bytes()).get("files")
+    if listed and stored_checksum(path) != listed.get(path.name):
+        raise ValueError(f"{path.name} belongs to another run")
+    return read_state(path)
 
 
 def _require_plugins(path: Path, manifest: dict[str, Any]) -> None:
@@ -179,23 +236,22 @@ def _require_plugins(path: Path, manifest: dict[str, Any]) -> None:
 def _read_dataset(path: Path, saved: dict[str, Any]) -> Dataset:
     # Copies, so that the run's folder can be replaced while this one is in use.
     facts = {name: ids.clone() for name, ids in read_tensors(path / FACTS).items()}
-    splits = {
-        split: FactTable(
-            *(facts[f"{split}.{name}"] for name in ("triples", "qualifiers", "offsets"))
-        )
-        for split in saved["splits"]
-    }
+
+    def table(split: str) -> FactTable:
+        return FactTable(*(facts[f"{split}.{x}"] for x in ("triples", "qualifiers", "offsets")))
+
     names = json.loads((path / VOCABULARY).read_bytes())
     vocabulary = Vocabulary.from_names(names)
     vocabulary.entities.aliases = names.get("aliases", {})
     dataset = Dataset(
         saved["name"],
         vocabulary,
-        splits,
+        {split: table(split) for split in saved["splits"]},
         saved["positional_roles"],
         Domains(facts["domains"]) if "domains" in facts else None,
         tuple(saved.get("held_out", ())),
         saved.get("origin"),
+        table("pretrained") if "pretrained.triples" in facts else None,
     )
     if dataset.fingerprint != saved["fingerprint"]:
         raise ValueError("its vocabulary or facts differ from those it was saved with")

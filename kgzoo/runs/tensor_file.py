@@ -53,6 +53,17 @@ def read_state(path: Path) -> dict[str, Any]:
     return state
 
 
+def stored_checksum(content: bytes | Path) -> str | None:
+    """The one in the file's header, which reading the file compares with its tensors."""
+    if isinstance(content, bytes):
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        notes: dict[str, str] = header["__metadata__"]
+    else:
+        with safe_open(content, "pt") as file:
+            notes = file.metadata() or {}
+    return notes.get("crc32")
+
+
 def _read(path: Path) -> tuple[dict[str, Tensor], str]:
     with safe_open(path, "pt") as file:
         tensors = {name: file.get_tensor(name) for name in list(file.keys())}

@@ -16,17 +16,25 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.folder import Content, free_name
 from kgzoo.data.foreign import adapted
 from kgzoo.data.tables import Source
-from kgzoo.errors import Diverged, KgzooError
+from kgzoo.errors import Diverged, KgzooError, is_out_of_memory
 from kgzoo.model.device import choose_device, choose_team, seeded
 from kgzoo.model.division import team_model
 from kgzoo.model.team import ALONE, Team
 from kgzoo.registry.settings import user_options
 from kgzoo.runs.checkpoints import Checkpoints
 from kgzoo.runs.parts import write_together
-from kgzoo.runs.resuming import resumed_start, saved_training
+from kgzoo.runs.resuming import restarting, resumed_start, saved_training
 from kgzoo.runs.run import Run
 from kgzoo.runs.starting import Start, continued_start, new_start
-from kgzoo.runs.storage import MANIFEST, RUN_FOLDER, UNFINISHED, claimed, package_versions
+from kgzoo.runs.storage import (
+    MANIFEST,
+    RESTARTED,
+    RUN_FOLDER,
+    UNFINISHED,
+    claimed,
+    package_versions,
+    with_checksums,
+)
 from kgzoo.training.budget import plan_budget
 from kgzoo.training.rehearsal import rehearse
 from kgzoo.training.trainer import History, Trainer
@@ -63,7 +71,7 @@ def train(
         raise KgzooError("resume needs the run's folder as out")
     with claimed(folder, team) if folder else nullcontext():
         start: Start | Run
-        if resume and folder and (saved := saved_training(folder)):
+        if resume and folder and (saved := saved_training(folder, overwrite)):
             start, overwrite = resumed_start(saved, folder, data, given, chosen, team), True
             if isinstance(start, Run):
                 return start
@@ -71,10 +79,11 @@ def train(
         else:
             if folder:
                 _check_new(folder, overwrite, resume, has_job=data is not None or bool(given))
-            if continue_from is None:
-                start = new_start(data, given)
-            else:
-                start = continued_start(continue_from, data, given)
+            with restarting(folder, team) if folder else nullcontext():
+                if continue_from is None:
+                    start = new_start(data, given)
+                else:
+                    start = continued_start(continue_from, data, given)
         _require_one_job(start, team)
         with seeded(start.settings.train.seed, chosen):
             team.part_random_streams()
@@ -160,7 +169,16 @@ def _fit(
         if saves:
             saves.save()  # so that an interruption from here on loses only the rehearsal
         with seeded(settings.train.seed, device):
-            run.model = rehearse(settings, dataset, run.model, epochs, progress)
+            try:
+                run.model = rehearse(settings, dataset, run.model, epochs, progress)
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                how = f"--resume --out {out}" if saves else "the same options"
+                raise KgzooError(
+                    "out of memory while fitting the reranker; for the scorer alone, train with "
+                    f"{how} and --reranker none"
+                ) from error
     return run, saves.final if saves else {}
 
 
@@ -189,12 +207,14 @@ def _describe(dataset: Dataset) -> None:
 
 
 def _save(out: Path, overwrite: bool, files: dict[str, Content]) -> Path:
+    files = with_checksums(files)
     try:
         RUN_FOLDER.check(out, overwrite or not (out / MANIFEST).exists())
     except KgzooError as error:
         # Something was put into the folder during training. Neither it nor this run should be lost.
         RUN_FOLDER.write(spare := free_name(out), files, overwrite=False)
         shutil.rmtree(out / UNFINISHED, ignore_errors=True)
+        (out / RESTARTED).unlink(missing_ok=True)
         log.warning("Saved the run at %s instead: %s", spare, error)
         return spare
     try:
