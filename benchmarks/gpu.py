@@ -1,6 +1,4 @@
-"""The figures that matter on a GPU. Each job runs twice, and the second, warm one is timed."""
-
-import statistics
+"""The figures that matter on a GPU. The device is warm when each is timed."""
 
 import kgzoo
 from measure import arguments, timed
@@ -20,8 +18,8 @@ def warm(work):
 
 def later_epoch(data, **options):
     """The first epoch may include compiling."""
-    run = kgzoo.train(data, epochs=4, valid_size=0, device=given.device, **options)
-    return statistics.median(epoch["seconds"] for epoch in run.history.epochs[1:])
+    run = kgzoo.train(data, epochs=2, valid_size=0, device=given.device, **options)
+    return run.history.epochs[1]["seconds"]
 
 
 tuples, triples = kgzoo.load_data(given.tuples), kgzoo.load_data(given.triples)
@@ -31,7 +29,7 @@ for slots in ("head", "tail"), kgzoo.SLOTS:
     _, seconds = warm(lambda x=slots: run.evaluate(slots=x))
     print(f"HYPER², d=100, ranking {', '.join(slots)}: {seconds:.2f} s")
 
-_, seconds = warm(lambda: kgzoo.train(tuples, scorer="hyper2", device=given.device))
+_, seconds = timed(lambda: kgzoo.train(tuples, scorer="hyper2", device=given.device))
 print(f"HYPER², the whole training: {seconds:.1f} s")
 
 for mode in "never", "always":

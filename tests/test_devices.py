@@ -134,7 +134,7 @@ class Waits(TorchDispatchMode):
         }
         if operation is torch.ops.aten.index.Tensor:
             waits = any(each is not None and each.dtype == torch.bool for each in args[1])
-        if waits:
+        if waits or operation is torch.ops.aten.lift_fresh.default:  # a list goes to the device
             self.found.add(operation)
         return operation(*args, **(kwargs or {}))
 
@@ -150,6 +150,7 @@ class Waits(TorchDispatchMode):
         lambda x: bool(x[0]),
         lambda x: x[x > 0],
         lambda x: x.unique(),
+        lambda x: x[[0, 2]],
     ],
 )
 def test_every_way_of_reading_back_is_noticed(read_back):

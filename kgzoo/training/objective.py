@@ -6,7 +6,6 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from kgzoo.data.fact_table import HEAD, TAIL
 from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import GraphScorer
 from kgzoo.model.model import Model
@@ -69,7 +68,7 @@ class Objective:
         if self._penalty:
             terms.append(self._penalty(scorer, facts) / len(triples))
         if regularizer:
-            terms.append(regularizer.penalty(triples[:, [HEAD, TAIL]].flatten()))
+            terms.append(regularizer.penalty(triples[:, ::2].flatten()))
         return torch.stack(terms).sum()
 
 
