@@ -6,9 +6,11 @@ __lazy_modules__ = [
     "kgzoo.data.domain_split",
     "kgzoo.data.domains",
     "kgzoo.data.fact_table",
+    "kgzoo.data.loading",
+    "kgzoo.data.metadata_files",
     "kgzoo.data.rows",
-    "kgzoo.data.source",
     "kgzoo.data.split",
+    "kgzoo.data.statements",
     "kgzoo.data.table_files",
     "kgzoo.data.vocabulary",
     "kgzoo.model.distinct",
@@ -37,13 +39,25 @@ from kgzoo.data.domain_split import split_domains
 from kgzoo.data.domains import Domains
 from kgzoo.data.download import Download
 from kgzoo.data.fact_table import FactTable, expand_ranges
-from kgzoo.data.files import extension, line_error, read_bytes, read_lines, read_parquet, read_text
+from kgzoo.data.files import (
+    extension,
+    line_error,
+    read_bytes,
+    read_lines,
+    read_parquet,
+    read_text,
+    uncompressed,
+)
 from kgzoo.data.folder import free_name, numbered_names
+from kgzoo.data.loading import load_data
+from kgzoo.data.metadata import Metadata
+from kgzoo.data.metadata_files import node_metadata, split_types
 from kgzoo.data.reader import MAX_QUALIFIERS, Reader, Statement
 from kgzoo.data.rows import Rows
-from kgzoo.data.source import load_data
 from kgzoo.data.split import split_data
+from kgzoo.data.statements import Statements
 from kgzoo.data.table_files import qualifiers_as_text, reason_as_text, write_table
+from kgzoo.data.truth import TRUTH_VALUES
 from kgzoo.data.vocabulary import Sizes
 from kgzoo.errors import Diverged, FolderInUse, KgzooError, is_out_of_memory, unknown
 from kgzoo.model.distinct import distinct_ids, size_within
@@ -60,6 +74,7 @@ from kgzoo.ranking.evaluation import Evaluation
 from kgzoo.registry.component import Component, hookimpl
 from kgzoo.registry.core_options import (
     AMONG,
+    CANDIDATES,
     DEFAULT_HELD_SHARE,
     DEFAULT_MATCH_EPSILON,
     DEFAULT_MEMORY_MB,
@@ -89,6 +104,7 @@ from kgzoo.tuning.tune import tune
 
 __all__ = [
     "AMONG",
+    "CANDIDATES",
     "CHOOSERS",
     "DEFAULT_HELD_SHARE",
     "DEFAULT_MATCH_EPSILON",
@@ -98,6 +114,7 @@ __all__ = [
     "MAX_QUALIFIERS",
     "SLOTS",
     "SPLITS",
+    "TRUTH_VALUES",
     "Aggregator",
     "BatchLoss",
     "Blueprint",
@@ -117,6 +134,7 @@ __all__ = [
     "GraphScorer",
     "KgzooError",
     "Loss",
+    "Metadata",
     "Optimizer",
     "Option",
     "Penalty",
@@ -131,6 +149,7 @@ __all__ = [
     "Scorer",
     "Sizes",
     "Statement",
+    "Statements",
     "Table",
     "TransportPlan",
     "Tuning",
@@ -151,6 +170,7 @@ __all__ = [
     "load",
     "load_data",
     "mean_squared_distance",
+    "node_metadata",
     "numbered_names",
     "option",
     "qualifiers_as_text",
@@ -164,10 +184,12 @@ __all__ = [
     "size_within",
     "split_data",
     "split_domains",
+    "split_types",
     "train",
     "train_options",
     "tune",
     "turn",
+    "uncompressed",
     "unknown",
     "untrained",
     "write_table",

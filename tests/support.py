@@ -145,3 +145,22 @@ def domain_labels(folder):
         }
         for domain in (1, 2)
     ]
+
+
+def plain_graph(count=400, seed=0, entities=60):
+    """Triples of which no two join the same entities."""
+    rng = random.Random(seed)
+    pairs = rng.sample([(a, b) for a in range(entities) for b in range(a)], count)
+    relations = "treats", "causes", "binds", "resembles"
+    return [(f"N{a}", rng.choice(relations), f"N{b}") for a, b in (rng.sample(x, 2) for x in pairs)]
+
+
+def as_text(rows, delimiter=","):
+    return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
+
+
+def annotated_graph():
+    """With weights, false facts and types."""
+    table = frame(*plain_graph(900))
+    table = table.assign(weight=table.index % 7 + 1, label=table.index % 4 > 0)
+    return kgzoo.load_data(table, types={f"N{n}": f"kind {n % 3}" for n in range(50)})

@@ -15,6 +15,7 @@ from kgzoo.registry.settings import Settings, resolve
 from kgzoo.training.budget import Budget, plan_budget
 from kgzoo.training.rehearsal import rehearse
 from kgzoo.training.trainer import Trainer
+from support import annotated_graph
 from synthetic import as_two_domains, random_graph
 
 RECIPES = [
@@ -40,6 +41,7 @@ NEVER_WAITING = [
     {"scorer": "complex", "penalty": "n3", "sampler": "typed", "negatives": 4, "loss": "margin"},
     {"scorer": "rescal", "reciprocal": False, "relation_weight": 1, "regularizer": "mmd"},
     {"recipe": "interdomain-paper", "regularizer": "wd"},
+    {"scorer": "hyper2", "sampler": "same-type", "negatives": 4},
 ]
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -164,6 +166,8 @@ def test_every_way_of_reading_back_is_noticed(read_back):
 def warm_step(device, options):
     if "regularizer" in options:
         graph = as_two_domains(random_graph(400, 2000, relations=5))
+    elif options.get("sampler") == "same-type":
+        graph = annotated_graph()
     else:
         graph = random_graph(20_000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
     run = kgzoo.untrained(graph, dim=8, valid_size=0, device=device, **options)
@@ -330,3 +334,17 @@ def test_cuda_resumes_continues_and_answers_as_the_cpu_does(tmp_path):
         assert_close(*(figures(run).to_numpy() for run in runs), atol=0.02, rtol=0.02)
     more = runs[0].score()[["head", "relation", "tail"]].assign(relation="new")
     assert kgzoo.train(more, continue_from=out, epochs=1).model.device.type == "cuda"
+
+
+@pytest.mark.gpu
+@needs_gpu
+@pytest.mark.parametrize("options", [{}, {"scorer": "complex", "sampler": "same-type"}])
+def test_cuda_takes_weights_false_facts_and_types_as_the_cpu_does(options, tmp_path):
+    on_gpu = kgzoo.train(annotated_graph(), epochs=4, out=tmp_path / "run", **options)
+    runs = on_gpu, kgzoo.load(tmp_path / "run", device="cpu")
+    for figures in (
+        lambda run: run.evaluate(candidates="type").metrics["mrr"].to_numpy(),
+        lambda run: run.evaluate().classification["roc_auc"],
+        lambda run: run.predict("N1", "binds", type="kind 1").score.to_numpy(),
+    ):
+        assert_close(*map(figures, runs), atol=0.02, rtol=0.02)

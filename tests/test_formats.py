@@ -29,8 +29,6 @@ def test_a_dataframes_other_columns_are_roles():
     with pytest.raises(kgzoo.KgzooError, match="needs the columns head, relation and tail"):
         decoded(table.drop(columns="head"))
     assert decoded(table.set_index("head")) == decoded(table)
-    with pytest.raises(kgzoo.KgzooError, match="not a list"):
-        decoded([("a", "r", "b")])
     with pytest.raises(kgzoo.KgzooError, match="'Year' holds lists"):
         decoded(table.assign(Year=[[1], [2]]))
 
@@ -160,7 +158,7 @@ def test_nesting_is_counted_outside_strings_and_comments_only(read):
         ("a.json", '{"r_h": "a", "r_t": "b"}\n{"r_h": "a",\n\n oops', "line 4: not JSON"),
         ("a.json", '[{"r_h": "a", "r_t": "b"},', "line 1: not JSON"),
         ("a.json", '\n{"name": "Ada"}', r"line 2: expected the keys .*found \['name'\]"),
-        ("a.json", '[["a", "r", "b"]]', "expected an object"),
+        ("a.json", '["a", "r", "b"]', "expected an object"),
         ("a.json", '{"r_h": "a", "r_t": null}', "'r_t' has no value"),
         ("a.json", '{"r_h": "a", "r_t": "b", "k": [[1]]}', "'k' is nested"),
         ("a.json", '{"r_h": "a", "r_t": "\\ud800"}', "half of a surrogate pair"),
@@ -180,9 +178,9 @@ def test_nesting_is_counted_outside_strings_and_comments_only(read):
             id="rdf",
         ),
         ("a.nt", "a\tr\tb\n", "a.nt, line 1: "),
-        ("a.xlsx", "a,r,b\n", "not a readable xlsx file"),
+        ("a.xlsx", "a,r,b\n", "not a readable workbook"),
         ("a.parquet", "a,r,b\n", "not a readable Parquet file"),
-        ("a.xls", "a,r,b\n", "save it as xlsx"),
+        ("a.xls", "a,r,b\n", "not a readable workbook"),
     ],
 )
 def test_bad_files_name_the_cause(read, name, content, message):

@@ -10,7 +10,15 @@ import pytest
 
 import kgzoo
 from kgzoo.data.tsv import encode_tsv
-from support import canonical, contents, decoded, facts_of, frame, random_statements, write_splits
+from support import (
+    canonical,
+    contents,
+    decoded,
+    encoded,
+    facts_of,
+    random_statements,
+    write_splits,
+)
 
 SPLITS = "train", "valid", "test"
 
@@ -101,7 +109,7 @@ def test_train_splits_a_lone_file_and_does_not_offer_its_facts_as_news(graph, tm
 
 
 def test_a_column_of_ids_is_named_as_the_reason_that_nothing_can_be_spared(tmp_path, caplog):
-    table = frame(*(fact[:3] for fact in random_statements(500))).assign(id=range(500))
+    table = [(*fact[:3], "id", f"row {n}") for n, fact in enumerate(random_statements(500))]
     with pytest.raises(kgzoo.KgzooError, match="try --drop-qualifiers id"):
         kgzoo.split_data(table, tmp_path / "out")
     kgzoo.train(table, epochs=0)
@@ -112,4 +120,4 @@ def test_a_column_of_ids_is_named_as_the_reason_that_nothing_can_be_spared(tmp_p
 def test_a_written_fact_that_looks_like_a_header_is_read_back(read, place):
     facts = [["a", "r", "b", "k", "c"], ["b", "r", "a"]]
     facts.insert(place, ["source", "type", "target"])
-    assert read(encode_tsv(facts)) == facts
+    assert read(encode_tsv(*encoded(facts))) == facts

@@ -25,7 +25,7 @@ _probabilities_flag = click.option(
     "--probabilities", is_flag=True, help="Add probabilities, calibrated on the validation facts."
 )
 _SLOTS = "head", "relation", "tail"
-_WISHES = "top", "among", "include_known", "probabilities", "explain"
+_WISHES = "top", "among", "type", "include_known", "probabilities", "explain"
 
 
 @click.command(cls=ReadingCommand)
@@ -42,7 +42,10 @@ _WISHES = "top", "among", "include_known", "probabilities", "explain"
 )
 @click.option("--questions", metavar="FILE", help="In place of those: facts with one '?' each.")
 @click.option("--candidate", "listed", multiple=True, metavar="LABEL", help="Rank only these.")
-@click.option("--candidates", metavar="FILE", help="Or those in a file, one to a line.")
+@click.option("--candidates", metavar="FILE", help="Or those in a file.")
+@click.option(
+    "--type", multiple=True, metavar="TYPE", help="Only entities of this type. May be repeated."
+)
 @_top_flag
 @among_flag
 @click.option("--include-known", is_flag=True, help="Also list facts that the run was given.")
@@ -109,8 +112,16 @@ def score(
     if options["probabilities"]:
         _explain("that the fact is true, among as many true facts as randomly altered ones")
     if not as_json and out is None:
-        shown = "score", "plausibility", "probability", "split", *_SLOTS, "qualifiers"
-        scored = scored[[name for name in shown if name in scored]]
+        shown = (
+            "score",
+            "plausibility",
+            "probability",
+            "split",
+            *_SLOTS,
+            "qualifiers",
+            "qualifier_names",
+        )
+        scored = scored[[x for name in shown for x in (name, f"{name}_name") if x in scored]]
     _deliver(scored, out, overwrite, as_json)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import ReadingCommand, json_flag, overwrite_flag
+from kgzoo_cli.flags import ReadingCommand, json_flag, names_flag, overwrite_flag, types_flag
 from kgzoo_cli.output import echo_json, echo_table
 
 _ARITIES_SHOWN = 6
@@ -28,6 +28,8 @@ def data() -> None:
 @data.command(cls=ReadingCommand)
 @click.argument("source", type=click.Path())
 @click.option("--equal-labels", metavar="auto|same|different", help="For two domains, as in train.")
+@names_flag
+@types_flag
 @json_flag
 def stats(source: str, as_json: bool, **reader_options: Any) -> None:
     """Count entities, relations and facts, and what repeats or leaks among them."""
@@ -46,6 +48,8 @@ def stats(source: str, as_json: bool, **reader_options: Any) -> None:
     help="Keep facts that give each other away in one split.  [default: no-leak]",
 )
 @click.option("--seed", default=0, show_default=True)
+@names_flag
+@types_flag
 @overwrite_flag
 @json_flag
 def split(source: str, out: str, as_json: bool, **options: Any) -> None:
@@ -79,6 +83,13 @@ def _echo_stats(counts: dict[str, Any], as_json: bool, domains: str = "") -> Non
         echo_json(counts)
         return
     click.echo(f"{counts['entities']:,} entities, {counts['relations']:,} relations")
+    if counts["named_entities"] or counts["types"]:
+        click.echo(
+            f"{counts['named_entities']:,} entities have a name, and {counts['typed_entities']:,} "
+            f"have any of {counts['types']:,} types."
+        )
+    if counts["weighted"]:
+        click.echo("The facts have weights.")
     click.echo(domains and f"{domains}\n")
     splits = list(counts["facts"])
     arities = sorted({arity for own in counts["arities"].values() for arity in own}, key=int)
@@ -89,6 +100,8 @@ def _echo_stats(counts: dict[str, Any], as_json: bool, domains: str = "") -> Non
         lines[f"  of arity up to {rest[-1]}"] = {
             s: sum(counts["arities"][s].get(arity, 0) for arity in rest) for s in splits
         }
+    if counts["false_facts"]:
+        lines["false facts"] = {s: counts["false_facts"].get(s, 0) for s in splits}
     lines["duplicates"] = counts["duplicates"]
     if len(splits) > 1:
         for text, (part, key) in _AGAINST_TRAIN.items():

@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import device_flag, filter_flag, overwrite_flag, run_argument, slots_flag
+from kgzoo_cli.flags import (
+    candidates_flag,
+    device_flag,
+    filter_flag,
+    overwrite_flag,
+    run_argument,
+    slots_flag,
+)
 from kgzoo_cli.output import printable
 
 
@@ -33,6 +40,7 @@ def export(run: str, out: str, **options: Any) -> None:
 @click.option("--split", type=click.Choice(kgzoo.SPLITS), help="[default: test, or else valid]")
 @slots_flag
 @filter_flag
+@candidates_flag
 @overwrite_flag
 @device_flag
 def report(run: str, out: str, device: str, **options: Any) -> None:

@@ -14,6 +14,15 @@ device_flag = click.option(
 config_flag = click.option(
     "--config", metavar="FILE", help="TOML file of options; flags override it."
 )
+names_flag = click.option(
+    "--names",
+    multiple=True,
+    metavar="FILE",
+    help="Entities or relations, each with a name and perhaps a description. May be repeated.",
+)
+types_flag = click.option(
+    "--types", multiple=True, metavar="FILE", help="Entities, each with a type. May be repeated."
+)
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is at --out.")
 among_flag = click.option(
     "--among",
@@ -24,6 +33,13 @@ among_flag = click.option(
 )
 slots_flag = click.option(
     "--slots", default=",".join(kgzoo.SLOTS), show_default=True, help="Slots to rank."
+)
+candidates_flag = click.option(
+    "--candidates",
+    type=click.Choice(kgzoo.CANDIDATES),
+    default="all",
+    show_default=True,
+    help="Rank an entity among all, or among those that share a type with it.",
 )
 filter_flag = click.option(
     "--filter",

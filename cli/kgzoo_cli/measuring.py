@@ -7,6 +7,7 @@ import click
 import kgzoo
 from kgzoo_cli.flags import (
     ReadingCommand,
+    candidates_flag,
     device_flag,
     filter_flag,
     json_flag,
@@ -23,6 +24,7 @@ from kgzoo_cli.output import echo_evaluation, echo_json
 @click.option("--split", type=click.Choice(kgzoo.SPLITS), default="test", show_default=True)
 @slots_flag
 @filter_flag
+@candidates_flag
 @click.option(
     "--by", type=click.Choice(["arity", "relation"]), multiple=True, help="Add a breakdown."
 )

@@ -74,8 +74,8 @@ def echo_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
     if as_json:
         echo_json(frame.astype(object).where(frame.notna(), None).to_dict("records"))
     else:
-        if "qualifiers" in frame:
-            frame = frame.assign(qualifiers=kgzoo.qualifiers_as_text(frame["qualifiers"]))
+        frame = kgzoo.qualifiers_as_text(frame)
+        frame = frame.fillna(dict.fromkeys(frame.filter(regex="name$"), ""))
         notes = [list(map(kgzoo.reason_as_text, each)) for each in frame.get("support", ())]
         frame = frame.drop(columns="support", errors="ignore")
         echo_table(list(frame.columns), frame.itertuples(index=False), notes)
@@ -83,10 +83,9 @@ def echo_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
 
 def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
     protocol = result.protocol
-    rivals = "all" if protocol["candidates"] == "all" else "one domain's"
     click.echo(
-        f"Ranks on the {protocol['split']} split of {printable(protocol['data'])}, among {rivals} "
-        f"candidates, under the {protocol['filter']!r} filter ({result.ranking_seconds:.1f} s)"
+        f"Ranks on the {protocol['split']} split of {printable(protocol['data'])}, among "
+        f"{result.rivals}, under the {protocol['filter']!r} filter ({result.ranking_seconds:.1f} s)"
     )
     if protocol["trained_on"] != "train":
         click.echo(f"The model was trained on {protocol['trained_on']}.")
@@ -98,6 +97,8 @@ def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
     for table in tables:
         click.echo()
         _echo_metrics(table)
+    if result.classification:
+        click.echo(f"\n{result.classification_in_words}")
     if result.control:
         click.echo("\nThe control, which counts relation slots and is not trained:\n")
         _echo_metrics(result.control.metrics)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import kgzoo
+from kgzoo_cli.flags import names_flag, types_flag
 
 GRAPH_FLAGS = "domain1", "domain2", "alignment"
 
@@ -22,6 +23,8 @@ _FLAGS = (
     click.option(
         "--alignment", metavar="FILE", help="Pairs of labels that are one entity in the two."
     ),
+    names_flag,
+    types_flag,
 )
 
 

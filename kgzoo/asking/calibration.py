@@ -31,6 +31,18 @@ def log_odds(scores: Tensor) -> Tensor:
     return shares - (-shares.exp().clamp(max=1 - 1e-12)).log1p()
 
 
+def altered_facts(facts: FactTable, known: FactTable, entities: int, each: int) -> FactTable:
+    """The facts, so many times `each`, with a random head or tail, unless that is `known`."""
+    generator = torch.Generator().manual_seed(0)
+    altered = facts[torch.arange(len(facts), device=facts.device).repeat(each)]
+    ends, drawn = (
+        torch.randint(count, (len(altered), 1), generator=generator).to(facts.device)
+        for count in (2, entities)
+    )
+    altered.triples.scatter_(1, 2 * ends, drawn)
+    return altered[~altered.isin(known.to(facts.device))]
+
+
 class Calibration:
     """Each fit is made when it is first needed, and is the same every time."""
 
@@ -66,15 +78,8 @@ class Calibration:
 
     @cached_property
     def _facts_fit(self) -> Any:
-        facts, generator = self._validation(qualified=False), torch.Generator().manual_seed(0)
-        rows = torch.arange(len(facts), device=facts.device).repeat(_ALTERED_PER_FACT)
-        altered = facts[rows]
-        ends, entities = (
-            torch.randint(count, (len(rows), 1), generator=generator).to(facts.device)
-            for count in (2, self._model.sizes.entities)
-        )
-        altered.triples.scatter_(1, 2 * ends, entities)
-        altered = altered[~altered.isin(self._dataset.facts("train", "valid").to(facts.device))]
+        facts, known = self._validation(qualified=False), self._dataset.facts("train", "valid")
+        altered = altered_facts(facts, known, self._model.sizes.entities, _ALTERED_PER_FACT)
         true, false = (plausibility(self._model, each).cpu() for each in (facts, altered))
         return _fit([(true, 1, 1.0), (false, 0, len(true) / max(1, len(false)))])
 

@@ -27,14 +27,13 @@ class Explainer:
             mine = (rows == row).nonzero()[:, 0]
             found = self._reranking.explain(queries[row : row + 1], answers[mine])
             for place, reasons in zip(mine.tolist(), found, strict=True):
-                support[place] = [
-                    {"chance": chance, "facts": self._labels(facts)} for chance, facts in reasons
-                ]
+                support[place] = [{"chance": x, **self._facts(facts)} for x, facts in reasons]
         return support
 
-    def _labels(self, rows: tuple[int, ...]) -> list[list[str]]:
-        facts = self._train[torch.tensor(rows, device="cpu")]
-        return [list(fact) for fact in self._words.decode(facts)]
+    def _facts(self, rows: tuple[int, ...]) -> dict[str, list[list[str]]]:
+        facts = list(map(list, self._words.decode(self._train[torch.tensor(rows, device="cpu")])))
+        names = list(map(self._words.names_in, facts))
+        return {"facts": facts} if names == facts else {"facts": facts, "names": names}
 
 
 def _unfitted(model: Model, settings: Settings) -> Reranking:

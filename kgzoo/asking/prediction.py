@@ -29,6 +29,8 @@ class Wishes:
     include_known: bool
     among: str
     candidates: list[str] | None
+    of_types: Tensor | None
+    """The ascending ids of the entities that have a wanted type."""
     calibration: Calibration | None
     explainer: Explainer | None
 
@@ -36,6 +38,7 @@ class Wishes:
 class Predictor:
     def __init__(self, model: Model, dataset: Dataset) -> None:
         self._model, self._words = model, dataset.vocabulary
+        self._has_names = any(each.metadata.names for each in vars(self._words).values())
         self._known = EntailedFacts(dataset.known.to(model.device))
 
     @torch.inference_mode()
@@ -44,7 +47,9 @@ class Predictor:
         model, words = self._model, self._words
         parts: list[Columns] = []
         for rows, queries in group_questions(words, questions, model.device):
-            for mine, pool in by_pool(model, words, queries, wishes.among, wishes.candidates):
+            for mine, pool in by_pool(
+                model, words, queries, wishes.among, wishes.candidates, wishes.of_types
+            ):
                 parts += self._answers(rows[mine], queries[mine], pool, wishes)
         if len(parts) == 1:
             return parts[0]
@@ -56,7 +61,8 @@ class Predictor:
         self, rows: Tensor, queries: Queries, pool: Tensor | None, wishes: Wishes
     ) -> Iterator[Columns]:
         words, calibration = self._words, wishes.calibration
-        names = (words.relations if queries.slot == "relation" else words.entities).names
+        labels = words.relations if queries.slot == "relation" else words.entities
+        names = labels.names
         # A probability depends on all the rivals, whichever of them may be listed.
         scored = queries if calibration else replace(queries, pool=pool)
         for chunk, ids, scores, known in sweep(self._model, scored, self._known):
@@ -68,6 +74,9 @@ class Predictor:
             found = {"question": rows[chunk][best[0]], "score": scores[best], "known": known[best]}
             columns = {name: values.cpu().numpy() for name, values in found.items()}
             columns["label"] = np.array([names[index] for index in ids[best[1]].tolist()], object)
+            if self._has_names:
+                known_as = labels.metadata.names
+                columns["name"] = np.array(list(map(known_as.get, columns["label"])), object)
             if calibration:
                 odds = log_odds(unknown)[best]
                 columns["probability"] = calibration.of_answers(queries.slot, odds)
@@ -88,7 +97,7 @@ def _best(scores: Tensor, top: int) -> tuple[Tensor, Tensor]:
 
 def answer_table(answers: Columns, questions: Rows | None = None) -> pd.DataFrame:
     """With `questions`, each answer comes after its question's number, from 1, and labels."""
-    columns = ["label", "score", "probability", "known", "support"]
+    columns = ["label", "name", "score", "probability", "known", "support"]
     table = pd.DataFrame({name: answers[name] for name in columns if name in answers}, copy=False)
     if questions is None:
         return table

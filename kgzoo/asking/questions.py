@@ -1,6 +1,7 @@
 """Statements with a `?`, as queries."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -39,6 +40,21 @@ def group_questions(
             ids = vocabulary.roles.ids_of_codes(statements.texts, roles).to(device)
             position = _first_with_role(facts, rows, width, ids)
         yield rows, open_slot(facts, rows, slot, width, position)
+
+
+def by_label(vocabulary: Vocabulary, questions: Rows) -> Rows:
+    """With the label in place of each name or prefixed IRI."""
+    places = questions.places
+    sorts = [(vocabulary.entities, places % 2 == 0), (vocabulary.relations, places == 1)]
+    for labels, cells in [*sorts, (vocabulary.roles, (places > 1) & (places % 2 == 1))]:
+        given = {questions.texts[code] for code in np.unique(questions.codes[cells]).tolist()}
+        found = {text: labels.names[labels[text]] for text in given - {OPEN}}
+        questions = questions.rewrite(partial(_replaced, found), cells)
+    return questions
+
+
+def _replaced(by: dict[str, str], text: str) -> str:
+    return by.get(text, text)
 
 
 def _first_with_role(facts: FactTable, rows: Tensor, width: int, roles: Tensor) -> Tensor:

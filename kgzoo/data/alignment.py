@@ -2,28 +2,73 @@
 
 import logging
 from collections.abc import Sequence, Set
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from kgzoo.data.dataset import Dataset
+from kgzoo.data.files import explained
+from kgzoo.data.foreign import Table
 from kgzoo.data.reading import Reading
-from kgzoo.data.tables import Table
+from kgzoo.data.rows import Rows
+from kgzoo.data.truth import TRUTH_VALUES
 from kgzoo.data.vocabulary import composed
 from kgzoo.errors import KgzooError, unknown
 
 log = logging.getLogger(__name__)
 
+_MOST_COLUMNS = 64
+
 
 def read_aliases(
-    table: Table, reading: Reading, labels: Sequence[Set[str]], prefixes: Sequence[str]
+    parts: Sequence[Table], reading: Reading, labels: Sequence[Set[str]], prefixes: Sequence[str]
 ) -> dict[str, str]:
     """For each aligned label of domain 2, its label in domain 1. `labels` are the domains'."""
-    name = "the alignment" if isinstance(table, pd.DataFrame) else str(table)
-    rows = [(composed(first), composed(second)) for first, second in reading.pairs(table)]
+    name = "the alignment" if isinstance(parts[0], pd.DataFrame) else str(parts[0])
     labels = [set(map(composed, own)) for own in labels]
+    known = {
+        x.removeprefix(start) for own, start in zip(labels, prefixes, strict=True) for x in own
+    }
+    reading = replace(reading, values={k: v for k, v in reading.values.items() if k != "columns"})
+    tables = [_read(part, reading).rewrite(composed) for part in parts]
     try:
-        return _one_to_one(_oriented(rows, labels, prefixes), labels)
+        pairs = [pair for x in tables for pair in _oriented(_pairs(x, known), labels, prefixes)]
+        return _one_to_one(pairs, labels)
     except KgzooError as error:
         raise KgzooError(f"{name}: {error}") from None
+
+
+def _read(table: Table, reading: Reading) -> Rows:
+    if (rows := reading.cells(table, 2)) is not None:
+        return rows
+    if isinstance(table, Dataset | pd.DataFrame):
+        return Rows.of(fact[:3:2] for fact in reading.statements([table]))
+    with explained(table):
+        return Rows.of(reading.reader(table).read_pairs(Path(table)))
+
+
+def _pairs(rows: Rows, known: Set[str]) -> list[tuple[str, str]]:
+    """From the two columns that hold entities. Another may say whether a pair is true."""
+    columns = list(map(rows.column, range(min(max(2, rows.width), _MOST_COLUMNS))))
+    is_known = np.array([text in known for text in rows.texts])
+    counts = [len(np.unique(column[is_known[column]])) for column in columns]
+    # A column of row numbers may hold as many labels, but it comes first and has no name.
+    if len(columns) > 2 and not columns[0][0]:
+        counts[0] = 0
+    first, second, *others = sorted(range(len(columns)), key=lambda place: -counts[place])
+    is_true = np.ones(len(rows), bool)
+    for place in others:
+        if counts[place] == counts[second] > 2:
+            raise KgzooError("three columns hold entities, where two are expected")
+        truth = [TRUTH_VALUES.get(rows.texts[code].lower()) for code in columns[place].tolist()]
+        if None not in truth[1:] and True in truth:
+            is_true &= [each is not False for each in truth]
+    if not is_true.all():
+        log.info("The alignment marks %d pairs as false.", (~is_true).sum())
+    left, right = (columns[place][is_true].tolist() for place in sorted([first, second]))
+    return [(rows.texts[one], rows.texts[two]) for one, two in zip(left, right, strict=True)]
 
 
 def _oriented(

@@ -2,16 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.leakage import is_given_away
+from kgzoo.data.reader import Statement
 from kgzoo.data.vocabulary import Vocabulary
 
 
@@ -29,6 +31,10 @@ class Dataset:
     """The fingerprint of the data as it was read, before any was held out or added."""
     pretrained: FactTable | None = None
     """Facts that the first weights had learned, if those came from another run."""
+    false_facts: Mapping[str, FactTable] = field(default_factory=dict)
+    """For each split that has any: the facts that the user has marked as false."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """See `Reader.columns`."""
 
     @classmethod
     def from_ids(
@@ -42,10 +48,19 @@ class Dataset:
         names = {"entities": entities, "relations": relations, "roles": []}
         return cls(name, Vocabulary.from_names(names), tables)
 
+    @classmethod
+    def from_statements(cls, name: str, splits: Mapping[str, Iterable[Statement]]) -> "Dataset":
+        vocabulary = Vocabulary()
+        tables = {split: vocabulary.encode(statements) for split, statements in splits.items()}
+        vocabulary.freeze()
+        return cls(name, vocabulary, tables)
+
     @property
     def known(self) -> FactTable:
-        """The facts that are no news to the user: all but a test split of their own."""
-        return self.facts("train", *dict.fromkeys(["valid", *self.held_out]))
+        """The facts, true or false, that are no news: all but the user's own test split."""
+        splits = dict.fromkeys(["train", "valid", *self.held_out])
+        false = [self.false_facts[split] for split in splits if split in self.false_facts]
+        return FactTable.concat([self.facts(*splits), *false])
 
     @property
     def learned(self) -> FactTable:
@@ -64,8 +79,12 @@ class Dataset:
 
     def with_valid_in_train(self) -> "Dataset":
         others = {name: facts for name, facts in self.splits.items() if name != "valid"}
+        false = {name: facts for name, facts in self.false_facts.items() if name != "valid"}
+        if learned := [self.false_facts[x] for x in ("train", "valid") if x in self.false_facts]:
+            false["train"] = FactTable.concat(learned).distinct()
         return replace(
             self,
+            false_facts=false,
             splits=others | {"train": self.facts("train", "valid").distinct()},
             held_out=tuple(name for name in self.held_out if name != "valid"),
         )
@@ -87,7 +106,8 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(json.dumps(self.vocabulary.names()).encode())
-        for name, facts in sorted(self.splits.items()):
+        false = {f"false {name}": facts for name, facts in self.false_facts.items()}
+        for name, facts in sorted({**self.splits, **false}.items()):
             digest.update(name.encode())
             for tensor in facts.tensors().values():
                 digest.update(tensor.numpy().tobytes())
@@ -98,15 +118,20 @@ class Dataset:
 
     def stats(self) -> dict[str, Any]:
         """Counts of labels and facts. `relations` includes named roles, as benchmarks count it."""
-        words = self.vocabulary
+        words, known = self.vocabulary, self.vocabulary.entities.metadata
         named_roles = () if self.positional_roles else words.roles
         others = {name: facts for name, facts in self.splits.items() if name != "train"}
         return {
-            "entities": len(words.entities),
+            "entities": len(words.entities) - self._count_only_in_false_facts(),
             "relations": len({*words.relations, *named_roles}),
             "main_relations": len(words.relations),
             "roles": len(words.roles),
             "facts": {name: len(facts) for name, facts in self.splits.items()},
+            "false_facts": {name: len(facts) for name, facts in self.false_facts.items()},
+            "weighted": self.splits["train"].weights is not None,
+            "named_entities": sum(label in words.entities for label in known.names),
+            "typed_entities": len(known.types),
+            "types": len(known.members()),
             "arities": {
                 name: {str(width + 2): len(rows) for width, rows in facts.by_width()}
                 for name, facts in self.splits.items()
@@ -124,6 +149,12 @@ class Dataset:
             "leakage": {name: self._leakage(facts) for name, facts in others.items()},
             **({"domains": self.domains.stats()} if self.domains else {}),
         }
+
+    def _count_only_in_false_facts(self) -> int:
+        if not self.false_facts:
+            return 0
+        false = FactTable.concat(list(self.false_facts.values())).entity_mentions()[1].unique()
+        return int((~torch.isin(false, self.facts(*self.splits).entity_mentions()[1])).sum())
 
     def _leakage(self, facts: FactTable) -> dict[str, int]:
         train = self.splits["train"]

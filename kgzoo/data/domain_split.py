@@ -12,8 +12,9 @@ from kgzoo.data.domains import FIRST, INTER, SECOND, Domains
 from kgzoo.data.fact_table import RELATION, FactTable
 from kgzoo.data.folder import FolderKind
 from kgzoo.data.holdout import last_of_each
-from kgzoo.data.source import read_dataset, with_own_options
-from kgzoo.data.tables import DOMAINS, Source
+from kgzoo.data.loading import read_dataset
+from kgzoo.data.source import Source, resolve_source
+from kgzoo.data.tables import DOMAINS
 from kgzoo.data.tsv import encode_tsv
 from kgzoo.errors import KgzooError
 from kgzoo.registry.options import Option
@@ -43,7 +44,8 @@ def split_domains(
 
     Writes the five files to `out`, and returns the numbers of entities, relations and facts.
     """
-    settings = resolve(with_own_options(source, {**reader_options, "seed": seed}))
+    source = resolve_source(source)
+    settings = resolve(source.options({**reader_options, "seed": seed}))
     shared = round(_SIZE.check(size) * _OVERLAP.check(overlap))
     _FOLDER.check(Path(out), overwrite)
     dataset = read_dataset(source, settings)
@@ -59,8 +61,8 @@ def split_domains(
     facts, domains = _induce(facts[torch.randperm(len(facts), generator=generator)], membership)
     tables = _hold_out(facts, domains)
 
-    files = {f"{name}.tsv": dataset.vocabulary.decode(table) for name, table in tables.items()}
-    _FOLDER.write(Path(out), {name: encode_tsv(rows) for name, rows in files.items()}, overwrite)
+    files = {f"{name}.tsv": encode_tsv(table, dataset.vocabulary) for name, table in tables.items()}
+    _FOLDER.write(Path(out), files, overwrite)
     log.info("%s", domains)
     return {
         "entities": domains.stats(),

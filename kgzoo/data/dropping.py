@@ -2,10 +2,12 @@
 
 import logging
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from kgzoo.data.rows import Mask, Rows
+from kgzoo.data.statements import Statements
 from kgzoo.errors import KgzooError
 from kgzoo.registry.core_options import ReadOptions
 
@@ -22,7 +24,10 @@ _LITERAL = re.compile(
 )
 
 
-def drop_unwanted(rows: Rows, options: ReadOptions, name: str, keep_rows: bool = False) -> Rows:
+def drop_unwanted(
+    statements: Statements, options: ReadOptions, name: str, keep_rows: bool = False
+) -> Statements:
+    rows, facts = statements.rows, np.zeros(len(statements), bool)
     if options.drop_qualifiers is not None:
         listed = {role.strip().casefold() for role in options.drop_qualifiers.split(",")}
         named = rows.cells_where(lambda role: listed == {"all"} or role.casefold() in listed)
@@ -40,10 +45,10 @@ def drop_unwanted(rows: Rows, options: ReadOptions, name: str, keep_rows: bool =
         unwanted = np.roll(literals, -1) & _roles(rows) & ~facts[rows.owners]
         counts = f"{facts.sum():,} facts and {unwanted.sum():,} qualifiers"
         log.info("%s: dropped %s with a literal value.", name, counts)
-        rows = _without_qualifiers(rows, unwanted).keep_rows(~facts)
+        rows = _without_qualifiers(rows, unwanted)
     if options.drop_roles:
         rows = rows.rewrite(lambda _: ONLY_ROLE, _roles(rows))
-    return rows
+    return replace(statements, rows=rows).keep_rows(~facts)
 
 
 def _roles(rows: Rows) -> Mask:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -21,6 +21,7 @@ class FactTable:
     triples: Tensor  # [facts, 3]: head, relation, tail
     qualifiers: Tensor  # [qualifiers, 2]
     offsets: Tensor  # [facts + 1]
+    weights: Tensor | None = None  # [facts]: what each counts for in the loss
 
     @classmethod
     def from_widths(cls, triples: Tensor, qualifiers: Tensor, widths: Tensor) -> "FactTable":
@@ -36,7 +37,18 @@ class FactTable:
     @classmethod
     def concat(cls, tables: Sequence["FactTable"]) -> "FactTable":
         parts = [(table.triples, table.qualifiers, table.widths) for table in tables]
-        return cls.from_widths(*(torch.cat(column) for column in zip(*parts, strict=True)))
+        joined = cls.from_widths(*(torch.cat(column) for column in zip(*parts, strict=True)))
+        if all(table.weights is None for table in tables):
+            return joined
+        unset = [torch.full((len(x),), torch.nan, device=x.device) for x in tables]
+        given = [x if t.weights is None else t.weights for t, x in zip(tables, unset, strict=True)]
+        return joined.weighted(torch.cat(given))
+
+    def weighted(self, weights: Tensor | None) -> "FactTable":
+        """A fact whose weight is NaN gets the mean of the others."""
+        if weights is not None:
+            weights = weights.where(~weights.isnan(), weights.nanmean().nan_to_num(1)).float()
+        return replace(self, weights=weights)
 
     def __len__(self) -> int:
         return len(self.triples)
@@ -45,7 +57,8 @@ class FactTable:
         starts = self.offsets[:-1][rows]
         widths = self.offsets[1:][rows] - starts
         _, members = expand_ranges(starts, widths)
-        return FactTable.from_widths(self.triples[rows], self.qualifiers[members], widths)
+        facts = FactTable.from_widths(self.triples[rows], self.qualifiers[members], widths)
+        return facts if self.weights is None else replace(facts, weights=self.weights[rows])
 
     @property
     def widths(self) -> Tensor:
@@ -57,7 +70,7 @@ class FactTable:
         return self.triples.device
 
     def tensors(self) -> dict[str, Tensor]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: tensor for name, tensor in vars(self).items() if tensor is not None}
 
     def to(self, device: torch.device) -> "FactTable":
         return FactTable(**{name: tensor.to(device) for name, tensor in self.tensors().items()})
@@ -101,8 +114,14 @@ class FactTable:
         return groups
 
     def distinct(self) -> "FactTable":
-        """Each fact once, in order of first appearance."""
-        return self[first_of_groups(self.groups()).sort().values] if len(self) else self
+        """Each fact once, in order of first appearance, and with the mean of its weights."""
+        if not len(self):
+            return self
+        rows, order = first_of_groups(groups := self.groups()).sort()
+        if self.weights is None:
+            return self[rows]
+        means = groups.bincount(self.weights.double()) / groups.bincount()
+        return self[rows].weighted(means[order])
 
     def isin(self, other: "FactTable") -> Tensor:
         groups = FactTable.concat([self, other]).groups()

@@ -1,10 +1,11 @@
-"""The content of a file, gzipped or not."""
+"""The content of a file, compressed or not."""
 
 __lazy_modules__ = ["pandas", "pyarrow"]
 
-import gzip
 import io
 import json
+import lzma
+import pkgutil
 import re
 import zlib
 from collections.abc import Iterator
@@ -19,10 +20,17 @@ from kgzoo.errors import KgzooError
 
 MAX_LINE = 2**20
 
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
+
+
+def uncompressed(path: Path) -> Path:
+    """Without a last `.gz`, `.bz2`, `.xz` or `.zst`."""
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path
+
 
 def extension(path: Path) -> str:
-    """In lower case, and that before any `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """In lower case, and that before any compression's."""
+    return uncompressed(path).suffix.lower()
 
 
 def line_error(path: Path, number: int, cause: str) -> KgzooError:
@@ -95,12 +103,16 @@ def explained(source: object) -> Iterator[None]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    module = _COMPRESSIONS.get(path.suffix.lower())
+    opener = pkgutil.resolve_name(f"{module}:open") if module else open
+    damage = [EOFError, zlib.error, lzma.LZMAError]
+    if module == "compression.zstd":
+        damage.append(pkgutil.resolve_name(f"{module}:ZstdError"))
     try:
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
         with explained(path), opener(path, "rb") as file:
             yield file
-    except (EOFError, zlib.error) as error:
-        raise KgzooError(f"{path}: damaged gzip file: {error}") from None
+    except tuple(damage) as error:
+        raise KgzooError(f"{path}: damaged {module} file: {error}") from None
 
 
 def _first_unreadable(block: str, nul: str) -> re.Match[str] | None:

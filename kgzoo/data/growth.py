@@ -12,7 +12,7 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.holdout import SpareFacts, last_of_each, take_spare
 from kgzoo.data.leakage import leakage_groups
-from kgzoo.data.source import note_lookalikes
+from kgzoo.data.loading import note_lookalikes
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.registry.core_options import SPLITS
@@ -38,12 +38,17 @@ def grow(old: Dataset, more: Dataset, sizes: Mapping[str, int | None], seed: int
         )
     vocabulary = Vocabulary.from_names(old.vocabulary.names(), frozen=False)
     _match_spellings(vocabulary, more.vocabulary)
+    true = {x: vocabulary.translate(own, more.vocabulary) for x, own in more.splits.items()}
+    false = {x: vocabulary.translate(own, more.vocabulary) for x, own in more.false_facts.items()}
+    old = _corrected(old, true["train"], false.get("train"))
     had = old.facts(*old.splits)
     added = {}
-    for split, facts in more.splits.items():
-        facts = vocabulary.translate(facts, more.vocabulary)
+    for split, facts in true.items():
         added[split] = facts[~facts.isin(had)].distinct()
     vocabulary.freeze()
+    for sort, labels in vars(vocabulary).items():
+        labels.describe(vars(old.vocabulary)[sort].metadata | vars(more.vocabulary)[sort].metadata)
+    vocabulary.entities.aliases = {}
     note_lookalikes(vocabulary)
     count = sum(map(len, added.values()))
     new = len(vocabulary.entities) - len(old.vocabulary.entities)
@@ -60,7 +65,41 @@ def grow(old: Dataset, more: Dataset, sizes: Mapping[str, int | None], seed: int
     }
     name = old.name if old.name == more.name else f"{old.name} + {more.name}"
     held_out = tuple(x for x in drawn if x != "train" and x in splits and x not in supplied)
-    return replace(old, name=name, vocabulary=vocabulary, splits=splits, held_out=held_out)
+    return replace(
+        old,
+        name=name,
+        vocabulary=vocabulary,
+        splits=splits,
+        held_out=held_out,
+        false_facts=_with_false_facts(old.false_facts, false),
+        columns=more.columns or old.columns,
+    )
+
+
+def _corrected(old: Dataset, true: FactTable, false: FactTable | None) -> Dataset:
+    """Where new facts contradict old ones, the new ones hold."""
+    splits = {x: own[~own.isin(false)] if false else own for x, own in old.splits.items()}
+    denied = {x: own[~own.isin(true)] for x, own in old.false_facts.items()}
+    if not len(splits["train"]):
+        raise KgzooError("the new facts mark every training fact of the run as false")
+    return replace(
+        old,
+        splits={x: own for x, own in splits.items() if len(own)},
+        held_out=tuple(x for x in old.held_out if len(splits[x])),
+        false_facts={x: own for x, own in denied.items() if len(own)},
+    )
+
+
+def _with_false_facts(
+    old: Mapping[str, FactTable], new: Mapping[str, FactTable]
+) -> dict[str, FactTable]:
+    joined = dict(old)
+    for split, facts in new.items():
+        for had in joined.values():
+            facts = facts[~facts.isin(had)]
+        if len(facts := facts.distinct()):
+            joined[split] = FactTable.concat([joined[split], facts]) if split in joined else facts
+    return joined
 
 
 def _share_out(
@@ -115,7 +154,4 @@ def _match_spellings(old: Vocabulary, more: Vocabulary) -> None:
     for label in filter(_WHOLE_NUMBER.fullmatch, more.entities):
         twin = label.removesuffix(".0") if label.endswith(".0") else f"{label}.0"
         if label not in old.entities and twin in old.entities and twin not in more.entities:
-            raise KgzooError(
-                f"the new facts have {label!r} where the run has {twin!r}, which would be two "
-                "entities; write whole numbers as before"
-            )
+            old.entities.aliases[label] = twin

@@ -39,7 +39,23 @@ def prepare_splits(dataset: Dataset, sizes: Mapping[str, int | None], seed: int)
         log.warning("No facts are held out: too few can be spared%s.", why_sparse(dataset))
     splits = hold_out(train, held)
     others = {name: facts for name, facts in dataset.splits.items() if name not in splits}
-    return replace(dataset, splits=splits | others, held_out=tuple(held))
+    false = dict(dataset.false_facts)
+    if "train" in false:
+        open_splits = {x: own for x, own in splits.items() if x == "train" or x not in false}
+        false |= share_false_facts(false.pop("train"), open_splits, seed)
+    return replace(dataset, splits=splits | others, held_out=tuple(held), false_facts=false)
+
+
+def share_false_facts(
+    false: FactTable, splits: Mapping[str, FactTable], seed: int
+) -> dict[str, FactTable]:
+    """Each split gets about the share that it has of the true facts, in whole groups."""
+    groups = leakage_groups(false := false.distinct())
+    turns = torch.randperm(int(groups.max()) + 1, generator=torch.Generator().manual_seed(seed))
+    sizes = torch.tensor(list(map(len, splits.values())))
+    places = torch.bucketize(turns[groups], sizes.cumsum(0) * len(turns) // sizes.sum(), right=True)
+    shares = {split: false[places == place] for place, split in enumerate(splits)}
+    return {split: own for split, own in shares.items() if len(own)}
 
 
 @dataclass

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 if TYPE_CHECKING:
     import pandas as pd
 
+    from kgzoo.data.rows import Rows
+
 # Labels: head, relation, tail, then a role and a value for each qualifier.
 Statement = Sequence[str]
 
@@ -29,9 +31,17 @@ class Reader(ABC):
 
     def __init__(self, options: Any) -> None:
         self.options = options
+        self.columns: dict[str, str] = {}
+        """What was decided about the columns of this graph's earlier files. A reader adds to it,
+        and a run saves it, so that a small file is read as the large one was."""
 
     @abstractmethod
-    def read(self, path: Path) -> Iterable[Statement]: ...
+    def read(self, path: Path) -> Iterable[Statement]:
+        """The result may be `Statements`, which also hold weights, false facts, names and types."""
+
+    def read_cells(self, path: Path, fewest_cells: int) -> "Rows | None":
+        """For a format of tables: the rows of a file that holds no facts, its header included."""
+        return None
 
     def read_pairs(self, path: Path) -> Iterable[tuple[str, str]]:
         """An alignment's pairs of labels: by default the ends of facts such as `a sameAs b`."""
@@ -39,4 +49,8 @@ class Reader(ABC):
 
     def read_frame(self, frame: "pd.DataFrame") -> Iterable[Statement]:
         """Asked only of the reader that has the extension `*`."""
+        raise NotImplementedError
+
+    def read_numbers(self, path: Path) -> "pd.DataFrame":
+        """A table of numbers, indexed by label. Asked only of that reader too."""
         raise NotImplementedError

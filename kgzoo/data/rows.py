@@ -75,6 +75,11 @@ class Rows:
         start = self.starts[index]
         return [self.texts[code] for code in self.codes[start : start + self.lengths[index]]]
 
+    @property
+    def width(self) -> int:
+        """The most cells in a row."""
+        return int(self.lengths.max(initial=0))
+
     @cached_property
     def starts(self) -> Ints:
         return np.asarray(self.lengths.cumsum() - self.lengths)

@@ -1,121 +1,156 @@
-"""Loads whatever users give as data: a file, a folder, a dataset's name, DataFrames or the demo."""
+"""Resolves whatever users give as data into its tables, before any is read."""
 
-import logging
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
+import pandas as pd
+
+from kgzoo.data.archives import is_archive, unpack
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.demo import DEMO_NAME, demo_splits
 from kgzoo.data.download import download_folder, fetch, find_download
-from kgzoo.data.dropping import drop_unwanted
-from kgzoo.data.fact_table import FactTable
-from kgzoo.data.foreign import adapted
-from kgzoo.data.reading import Reading
-from kgzoo.data.rows import Rows
-from kgzoo.data.tables import DOMAINS, SPLIT_OF_TABLE, Source, Table, describe_source, find_tables
-from kgzoo.data.two_graphs import read_two_graphs
-from kgzoo.data.vocabulary import Labels, Vocabulary
-from kgzoo.errors import KgzooError
-from kgzoo.registry.core_options import ReadOptions
+from kgzoo.data.files import explained
+from kgzoo.data.folder import recovered
+from kgzoo.data.foreign import Table, as_table
+from kgzoo.data.tables import (
+    DOMAINS,
+    NEGATIVES,
+    ONE_GRAPH_TABLES,
+    TABLES,
+    describe_table,
+    look_into,
+)
+from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.discovery import components
-from kgzoo.registry.settings import Settings, resolve, user_options
+from kgzoo.registry.settings import user_options
 
-log = logging.getLogger(__name__)
+# A path, a dataset's name, a table or graph in memory, or a mapping of those by split.
+Source = Any
 
 
-def load_data(source: Source | None = None, **reader_options: Any) -> Dataset:
-    """The dataset at `source`, or the demo graph.
+@dataclass(frozen=True)
+class MetadataTable:
+    kind: str
+    """What a column without a header holds: "names" or "types"."""
+    table: Table
+    is_found: bool = False
+    """Whether it only lay beside the facts, so that it may well be something else."""
 
-    Options are those for reading, such as `format`, and for two domains `equal_labels`.
+
+@dataclass(frozen=True)
+class ResolvedSource:
+    name: str
+    tables: Mapping[str, Sequence[Table]]
+    """The parts of each table, in reading order."""
+    is_lone: bool = False
+    """Whether the facts came without splits."""
+    dataset: Dataset | None = None
+    """The same facts, if they came with their ids."""
+    own_options: Mapping[str, Any] = field(default_factory=dict)
+    """Those that a named dataset is read with."""
+    metadata: Sequence[MetadataTable] = ()
+
+    @property
+    def has_two_domains(self) -> bool:
+        if self.dataset:
+            return self.dataset.domains is not None
+        return not self.tables.keys().isdisjoint(DOMAINS)
+
+    def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {**self.own_options, **user_options(given)}
+
+
+def resolve_source(
+    source: Source | None, names: Any = None, types: Any = None, lone: str = "train"
+) -> ResolvedSource:
+    """None is the demo graph. Facts without splits become the table `lone`.
+
+    `names` and `types` are each a file, a table, a dict by label, or a list of those.
     """
-    return read_dataset(source, resolve(with_own_options(source, reader_options)))
-
-
-def with_own_options(source: Source | None, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The `given` options, over those that a named dataset is read with."""
-    named = find_download(source)
-    return {**(named[1].options if named else {}), **user_options(given)}
-
-
-def has_two_domains(source: Source | None) -> bool:
-    if isinstance(source, Dataset):
-        return source.domains is not None
-    if source is None or find_download(source):
-        return False
-    return any(name in DOMAINS for name in find_tables(source, "train"))
-
-
-def locate_tables(source: Source, lone: str) -> dict[str, Table]:
-    """As `find_tables`, with a named dataset fetched first."""
-    source = adapted(source)
-    if named := find_download(source):
-        source, present = download_folder(named[0]), []
-        with suppress(KgzooError):
-            present = list(find_tables(source, lone)) if source.is_dir() else []
-        fetch(named[1], source, present)
-    elif isinstance(source, str) and re.fullmatch(r"[\w-]+", source) and not Path(source).exists():
-        names = ", ".join(each.name for each in components("dataset"))
-        raise KgzooError(f"{source}: No such file or folder, nor one of the datasets {names}")
-    return find_tables(source, lone)
-
-
-def read_dataset(source: Source | None, settings: Settings, usual: str | None = None) -> Dataset:
-    """A `usual` format takes the place of the settings' own."""
-    values = {key: value for key, value in settings.values.items() if key != "format" or not usual}
-    vocabulary, domains, reading = Vocabulary(), None, Reading(values, usual)
-    if isinstance(source := adapted(source), Dataset) and reading.options == ReadOptions():
-        return source  # with its own ids, and any labels that no fact has
     if source is None:
-        splits = {
-            name: vocabulary.encode(drop_unwanted(Rows.of(facts), reading.options, DEMO_NAME))
-            for name, facts in demo_splits().items()
-        }
-        name, positional_roles = DEMO_NAME, False
-    else:
-        tables, name = locate_tables(source, lone="train"), describe_source(source)
-        for needed in DOMAINS if tables.keys() & DOMAINS else ["train"]:
-            if needed not in tables:
-                raise KgzooError(f"{name} has no {needed} split")
-        positional_roles = reading.reader(next(iter(tables.values()))).positional_roles
-        if "train" in tables:
-            facts = {
-                key: reading.facts(table, vocabulary, training=key == "train")
-                for key, table in tables.items()
-            }
-        else:
-            facts, domains = read_two_graphs(
-                tables, reading, vocabulary, settings.train.equal_labels
-            )
-        splits = join_splits(facts)
-    vocabulary.freeze()
-    note_lookalikes(vocabulary)
-    positional_roles |= reading.options.drop_roles
-    return Dataset(name, vocabulary, splits, positional_roles, domains)
+        source = _of_dataset(Dataset.from_statements(DEMO_NAME, demo_splits()), lone)
+    elif isinstance(source, Mapping):
+        source = _of_mapping(source)
+    elif not isinstance(source, ResolvedSource):
+        source = _of_table(as_table(source), lone)
+    given = [*_metadata_tables("names", names), *_metadata_tables("types", types)]
+    tables = {name: source.tables[name] for name in TABLES if name in source.tables}
+    return replace(source, tables=tables, metadata=[*source.metadata, *given])
 
 
-def join_splits(facts: Mapping[str, FactTable]) -> dict[str, FactTable]:
-    """From the facts of each table to those of each split."""
-    parts = defaultdict(list)
-    for name, table in facts.items():
-        parts[SPLIT_OF_TABLE[name]].append(table)
-    return {split: FactTable.concat(tables) for split, tables in parts.items()}
+def resolve_table(table: Source) -> Sequence[Table]:
+    """The parts of a source that must be one table."""
+    resolved = _of_table(as_table(table), "train")
+    if not resolved.is_lone and not resolved.dataset:
+        raise KgzooError(f"{resolved.name} holds splits, where one table is expected")
+    return [resolved.dataset] if resolved.dataset else resolved.tables["train"]
 
 
-def note_lookalikes(vocabulary: Vocabulary) -> None:
-    for labels in vocabulary.relations, vocabulary.roles:
-        if pair := _lookalikes(labels):
-            log.warning("%r and %r look alike, but are two %ss.", *pair, labels.what)
+def _of_mapping(given: Mapping[str, Source]) -> ResolvedSource:
+    for name in given.keys() - TABLES:
+        raise unknown("split", name, ONE_GRAPH_TABLES if "train" in given else TABLES)
+    if "train" in given and (others := sorted(given.keys() - ONE_GRAPH_TABLES)):
+        raise KgzooError(f"give either train or two domains, not both train and {others[0]}")
+    tables = {name: resolve_table(table) for name, table in given.items()}
+    graphs = dict.fromkeys(describe_table(tables[name][0]) for name in DOMAINS if name in tables)
+    return ResolvedSource(" and ".join(graphs) or "the given data", tables)
 
 
-def _lookalikes(labels: Labels) -> tuple[str, str] | None:
-    by_look: dict[str, str] = {}
-    for name in labels:
-        look = normalize("NFKC", name).casefold().rstrip(".")
-        if by_look.setdefault(look, name) != name:
-            return by_look[look], name
-    return None
+def _of_table(table: Table, lone: str) -> ResolvedSource:
+    name = describe_table(table)
+    if isinstance(table, Dataset):
+        return _of_dataset(table, lone)
+    if isinstance(table, pd.DataFrame):
+        return ResolvedSource(name, {lone: [table]}, is_lone=True)
+    if table == "":  # an unset shell variable, not this folder
+        raise KgzooError("the name of the data is empty; name a file or folder")
+    path, options = recovered(Path(table)), {}
+    if named := find_download(table):
+        path, options, present = download_folder(named[0]), dict(named[1].options), []
+        with suppress(KgzooError, OSError):
+            present = list(look_into(path).tables)
+        fetch(named[1], path, present)
+    elif isinstance(table, str) and re.fullmatch(r"[\w-]+", table) and not path.exists():
+        datasets = ", ".join(each.name for each in components("dataset"))
+        raise KgzooError(f"{table}: No such file or folder, nor one of the datasets {datasets}")
+    elif not path.is_dir() and not is_archive(path):
+        return ResolvedSource(name, {lone: [table]}, is_lone=True)
+    with explained(path):
+        found = look_into(path) if path.is_dir() else look_into(unpack(path), is_archive=True)
+    metadata = [
+        MetadataTable(kind, each, is_found=True)
+        for kind, files in (("names", found.names), ("types", found.types))
+        for each in files
+    ]
+    tables = found.tables or {lone: found.lone}
+    return ResolvedSource(name, tables, bool(found.lone), None, options, metadata)
+
+
+def _of_dataset(dataset: Dataset, lone: str) -> ResolvedSource:
+    is_lone, tables = len(dataset.splits) == 1, {}
+    for ending, splits in ("", dataset.splits), (NEGATIVES, dataset.false_facts):
+        for split, facts in splits.items():
+            part = replace(dataset, splits={"train": facts}, false_facts={})
+            tables[(lone if is_lone else split) + ending] = [part]
+    return ResolvedSource(dataset.name, tables, is_lone, dataset)
+
+
+def _metadata_tables(kind: str, given: Any) -> list[MetadataTable]:
+    if given is None:
+        return []
+    if isinstance(given, Mapping | pd.Series):
+        given = [
+            (label, *(own if isinstance(own, list | tuple | set) else [own]))
+            for label, own in given.items()
+        ]
+    is_list = isinstance(given, list | tuple)
+    is_several = is_list and not any(isinstance(each, list | tuple) for each in given)
+    return [
+        MetadataTable(kind, part)
+        for each in (given if is_several else [given])
+        for part in resolve_table(each)
+    ]

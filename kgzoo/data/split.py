@@ -11,17 +11,18 @@ from torch import Tensor
 
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.folder import FolderKind
-from kgzoo.data.holdout import SpareFacts, hold_out, why_sparse
+from kgzoo.data.holdout import SpareFacts, hold_out, share_false_facts, why_sparse
 from kgzoo.data.leakage import leakage_groups
-from kgzoo.data.source import read_dataset, with_own_options
-from kgzoo.data.tables import Source
-from kgzoo.data.tsv import encode_tsv
+from kgzoo.data.loading import read_dataset
+from kgzoo.data.source import Source, resolve_source
+from kgzoo.data.tables import NEGATIVES, ONE_GRAPH_TABLES
+from kgzoo.data.tsv import METADATA_FILES, encode_metadata, encode_tsv
 from kgzoo.errors import KgzooError
-from kgzoo.registry.core_options import DEFAULT_HELD_SHARE, SPLITS
+from kgzoo.registry.core_options import DEFAULT_HELD_SHARE
 from kgzoo.registry.options import Option
 from kgzoo.registry.settings import resolve
 
-_FOLDER = FolderKind("a split", [f"{name}.tsv" for name in SPLITS])
+_FOLDER = FolderKind("a split", [*(f"{name}.tsv" for name in ONE_GRAPH_TABLES), *METADATA_FILES])
 
 
 def split_data(
@@ -33,6 +34,8 @@ def split_data(
     no_leak: bool = True,
     seed: int = 0,
     overwrite: bool = False,
+    names: Any = None,
+    types: Any = None,
     **reader_options: Any,
 ) -> dict[str, Any]:
     """Holds out the shares `valid` and `test` of the distinct facts. Train keeps every label.
@@ -40,7 +43,8 @@ def split_data(
     With `no_leak`, facts that give each other away stay in one split. Writes the files to `out`,
     and returns their `stats`.
     """
-    settings = resolve(with_own_options(source, {**reader_options, "seed": seed}))
+    source = resolve_source(source, names, types)
+    settings = resolve(source.options({**reader_options, "seed": seed}))
     shares = {
         split: Option(split, float, at_least=0, below=1).check(share)
         for split, share in (("valid", valid), ("test", test))
@@ -55,11 +59,12 @@ def split_data(
         splits = hold_out(facts, _draw(facts, groups, shares, seed))
     except KgzooError as error:
         raise KgzooError(f"{error}{why_sparse(dataset)}") from None
-    files = {
-        f"{split}.tsv": encode_tsv(dataset.vocabulary.decode(own)) for split, own in splits.items()
-    }
-    _FOLDER.write(Path(out), files, overwrite)
-    return replace(dataset, splits=splits, held_out=tuple(splits)[1:]).stats()
+    false = list(dataset.false_facts.values())
+    shared = share_false_facts(FactTable.concat(false), splits, seed) if false else {}
+    tables = splits | {split + NEGATIVES: own for split, own in shared.items()}
+    files = {f"{name}.tsv": encode_tsv(own, dataset.vocabulary) for name, own in tables.items()}
+    _FOLDER.write(Path(out), files | encode_metadata(dataset.vocabulary), overwrite)
+    return replace(dataset, splits=splits, held_out=tuple(splits)[1:], false_facts=shared).stats()
 
 
 def _draw(

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from kgzoo.data.folder import check_file, write_file
+from kgzoo.data.metadata import with_name
 from kgzoo.data.reader import Statement
 from kgzoo.errors import KgzooError
 
@@ -33,8 +34,7 @@ def write_table(table: pd.DataFrame, out: str | PathLike[str], *, overwrite: boo
     path = Path(out)
     check_output(path, TABLE_ENDINGS, overwrite)
     table = table.reset_index(drop=table.index.names == [None]).rename(columns=str)
-    if "qualifiers" in table:
-        table = table.assign(qualifiers=qualifiers_as_text(table["qualifiers"]))
+    table = qualifiers_as_text(table)
     if "support" in table:
         table = table.assign(support=[" | ".join(map(reason_as_text, x)) for x in table["support"]])
     ending = path.suffix.lower()
@@ -48,14 +48,17 @@ def statement_table(statements: Iterable[Statement]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["head", "relation", "tail", "qualifiers"])
 
 
-def qualifiers_as_text(column: pd.Series) -> list[str]:
-    return [", ".join(map("=".join, pairs)) for pairs in column]
+def qualifiers_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    columns = [name for name in ("qualifiers", "qualifier_names") if name in table]
+    return table.assign(**{x: [", ".join(map("=".join, y)) for y in table[x]] for x in columns})
 
 
 def reason_as_text(reason: Mapping[str, Any]) -> str:
-    facts = statement_table(reason["facts"])
-    parts = zip(reason["facts"], qualifiers_as_text(facts["qualifiers"]), strict=True)
-    texts = [f"({', '.join([*fact[:3], *[pairs] * bool(pairs)])})" for fact, pairs in parts]
+    texts = []
+    for labels, names in zip(reason["facts"], reason.get("names", reason["facts"]), strict=True):
+        shown = list(map(with_name, labels, names))
+        pairs = map("=".join, zip(shown[3::2], shown[4::2], strict=True))
+        texts.append(f"({', '.join([*shown[:3], *pairs])})")
     return f"{reason['chance']:.2g}: {' '.join(texts)}"
 
 

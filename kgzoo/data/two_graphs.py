@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import digits
@@ -13,9 +13,10 @@ import numpy as np
 from kgzoo.data.alignment import read_aliases
 from kgzoo.data.domains import BOTH, FIRST, INTER, SECOND, Domains
 from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.data.reading import Reading
+from kgzoo.data.foreign import Table
+from kgzoo.data.reading import Reading, SplitFacts
 from kgzoo.data.rows import Mask, Rows
-from kgzoo.data.tables import ALIGNMENT, DOMAINS, Table, describe_source
+from kgzoo.data.tables import ALIGNMENT, DOMAINS, describe_table
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 
@@ -27,37 +28,42 @@ _LEAST_FILLED = 1 / 3
 
 
 def read_two_graphs(
-    tables: Mapping[str, Table], reading: Reading, vocabulary: Vocabulary, equal_labels: str
-) -> tuple[dict[str, FactTable], Domains]:
+    tables: Mapping[str, Sequence[Table]],
+    reading: Reading,
+    vocabulary: Vocabulary,
+    equal_labels: str,
+) -> tuple[dict[str, SplitFacts], Domains]:
     reading = replace(reading, root=_common_folder(tables))
     statements = {
-        name: rows
-        for name, table in tables.items()
-        if name != ALIGNMENT
-        and (rows := reading.statements(table, name in DOMAINS, may_be_empty=name not in DOMAINS))
+        name: own
+        for name, parts in tables.items()
+        if name != ALIGNMENT and (own := reading.table(name, parts, name not in DOMAINS))
     }
     if equal_labels == "auto":
-        _refuse_serial_numbers(*(statements[name] for name in DOMAINS))
+        _refuse_serial_numbers(*(statements[name].rows for name in DOMAINS))
     prefixes = ("1:", "2:") if equal_labels == "different" else ("", "")
     if any(prefixes):
         for name, prefix in zip(DOMAINS, prefixes, strict=True):
-            rows = statements[name]
-            statements[name] = rows.rewrite(prefix.__add__, _entity_cells(rows))
+            own = statements[name]
+            rows = own.rows.rewrite(prefix.__add__, _entity_cells(own.rows))
+            statements[name] = replace(
+                own, rows=rows, entities=own.entities.relabel(prefix.__add__)
+            )
     if ALIGNMENT in tables:
-        labels = [_entities(statements[name]) for name in DOMAINS]
+        labels = [_entities(statements[name].rows) for name in DOMAINS]
         vocabulary.entities.aliases = read_aliases(tables[ALIGNMENT], reading, labels, prefixes)
 
-    facts = {name: vocabulary.encode(statements.pop(name)) for name in DOMAINS}
+    facts = {name: reading.encode(statements.pop(name), vocabulary) for name in DOMAINS}
     # Held-out facts with bare labels would all be about new entities.
     vocabulary.entities.frozen = any(prefixes)
     for name, held_out in statements.items():
         try:
-            facts[name] = vocabulary.encode(held_out)
+            facts[name] = reading.encode(held_out, vocabulary)
         except KgzooError as error:
             advice = "under --equal-labels different, labels here start with 1: or 2:"
-            raise KgzooError(f"{describe_source(tables[name])}: {error} ({advice})") from None
+            raise KgzooError(f"{describe_table(tables[name][0])}: {error} ({advice})") from None
 
-    first, second = (facts[name] for name in DOMAINS)
+    first, second = (FactTable.concat(facts[name]) for name in DOMAINS)
     domains = Domains.of_graphs(first, second, len(vocabulary.entities))
     _check_relations(first, second, vocabulary)
     for domain in FIRST, SECOND:
@@ -67,13 +73,13 @@ def read_two_graphs(
                 "can cross; if their labels only coincide, pass --equal-labels different"
             )
     for name in statements:
-        _place_unseen(domains, facts[name], crosses=name.startswith("inter"))
-        _note_strays(domains, facts[name], name)
+        _place_unseen(domains, FactTable.concat(facts[name]), crosses=name.startswith("inter"))
+        _note_strays(domains, facts[name].true, name)
     return facts, domains
 
 
-def _common_folder(tables: Mapping[str, Table]) -> Path | None:
-    files = [table for table in tables.values() if isinstance(table, str | os.PathLike)]
+def _common_folder(tables: Mapping[str, Sequence[Table]]) -> Path | None:
+    files = [table for table, *_ in tables.values() if isinstance(table, str | os.PathLike)]
     folders = [os.path.abspath(Path(file).parent) for file in files]  # noqa: PTH100 (keeps links)
     # On Windows, two drives have none.
     is_one_drive = len({Path(folder).drive for folder in folders}) == 1

@@ -28,6 +28,12 @@ class Queries:
     def __getitem__(self, rows: int | slice | Tensor) -> "Queries":
         return Queries(self.slot, self.facts.map(lambda ids: ids[rows]), self.pool)
 
+    def within(self, pool: Tensor | None) -> "Queries":
+        """With only those rivals that are in `pool` too."""
+        if pool is not None and self.pool is not None:
+            pool = pool[torch.isin(pool, self.pool)]
+        return self if pool is None else replace(self, pool=pool)
+
     @property
     def answers(self) -> Tensor:
         """`[B, 1]`: the true id in the open slot."""

@@ -1,5 +1,6 @@
 """Metrics from ranks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,9 @@ class Evaluation:
     """For two domains: that of the `inter` and of the `intra` facts."""
     control: "Evaluation | None" = None
     """For two domains: the same figures for counting relation slots, with no training."""
+    classification: dict[str, Any] | None = None
+    """If the split has false facts: `accuracy`, `f1` and `roc_auc` on those and the true ones."""
+    relation_names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -48,7 +52,11 @@ class Evaluation:
 
     @property
     def by_relation(self) -> pd.DataFrame:
-        return self._summarise(relation=self.ranks["relation"])
+        table = self._summarise(relation=self.ranks["relation"])
+        if self.relation_names:
+            labels = table.index.get_level_values("relation")
+            table.insert(0, "name", [self.relation_names.get(label, "") for label in labels])
+        return table
 
     @property
     def by_leakage(self) -> pd.DataFrame:
@@ -75,6 +83,28 @@ class Evaluation:
             return f"Not a held-out result: the run was trained on {trained}{more}."
         return f"Training gives away {given}: it has them {how}." * bool(given_away)
 
+    @property
+    def rivals(self) -> str:
+        """The protocol's candidates, in words."""
+        limits = self.protocol["candidates"]
+        scope = "one domain's" if "domain" in limits else "all"
+        return f"{scope} candidates" + " of the answer's type" * ("type" in limits)
+
+    @property
+    def classification_in_words(self) -> str:
+        if not (found := self.classification):
+            return ""
+        start = f"Classification of {found['true']:,} true and {found['false']:,} false facts:"
+        area = f"ROC-AUC {found['roc_auc']:.3f}"
+        if not found["thresholds"]:
+            return f"{start} {area}. Accuracy needs validation facts to choose thresholds on."
+        chosen = "these same facts" if self.protocol["split"] == "valid" else "the validation facts"
+        altered = " and altered copies of them" * (found["thresholds"] != "valid")
+        return (
+            f"{start} accuracy {found['accuracy']:.3f}, F1 {found['f1']:.3f}, {area}. "
+            f"The thresholds were chosen on {chosen}{altered}."
+        )
+
     @staticmethod
     def main_groups(breakdown: pd.DataFrame) -> pd.DataFrame:
         """A breakdown's rows for heads and tails together, unless they were not both ranked."""
@@ -93,6 +123,7 @@ class Evaluation:
             "by_arity": _nested(self.by_arity),
             "by_relation": _nested(self.by_relation),
             "by_leakage": _nested(self.by_leakage),
+            **({"classification": self.classification} if self.classification else {}),
             **({"control": self.control.to_dict()} if self.control else {}),
         }
 

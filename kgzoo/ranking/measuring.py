@@ -44,4 +44,7 @@ def measure(
         for kind, rows in ("inter", inter), ("intra", ~inter):
             if rows.any():
                 areas[kind] = roc_auc(model, facts[rows], domains)
-    return Evaluation(ranks, protocol, seconds, dataset.count_unseen(facts), areas)
+    names = dataset.vocabulary.relations.metadata.names
+    return Evaluation(
+        ranks, protocol, seconds, dataset.count_unseen(facts), areas, relation_names=names
+    )

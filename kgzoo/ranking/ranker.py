@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from kgzoo.data.entity_types import EntityTypes
 from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups, group_rows
 from kgzoo.model.known import KnownFacts
 from kgzoo.model.model import Model
@@ -32,15 +33,19 @@ def rank_facts(
     filter: str,
     memory_mb: float = DEFAULT_MEMORY_MB,
     progress: bool = False,
+    types: EntityTypes | None = None,
 ) -> pd.DataFrame:
-    """One row for each query: its slot, its fact's row, arity and relation id, and its rank."""
+    """One row for each query: its slot, its fact's row, arity and relation id, and its rank.
+
+    With `types`, an entity's rivals are those that share a type with it.
+    """
     facts, filtered = facts.to(model.device), KnownFacts(known.to(model.device), filter)
     total = sum(len(facts.qualifiers) if slot == "qualifier" else len(facts) for slot in slots)
     parts = []
     hidden = None if progress and not model.team.rank else True
     with tqdm(total=total, desc="Ranking", unit="query", leave=False, disable=hidden) as bar:
         for index, slot in enumerate(slots):
-            for rows, queries in _alike_queries(model, facts, slot):
+            for rows, queries in _alike_queries(model, facts, slot, types):
                 rank = partial(_rank, model, queries, filtered, bar.update)
                 ranks = _shrinking(rank, memory_mb, model.team)
                 parts.append((rows, torch.full_like(rows, index), ranks))
@@ -56,16 +61,22 @@ def rank_facts(
     return pd.DataFrame(columns, copy=False)
 
 
-def _alike_queries(model: Model, facts: FactTable, slot: str) -> Iterator[tuple[Tensor, Queries]]:
+def _alike_queries(
+    model: Model, facts: FactTable, slot: str, types: EntityTypes | None
+) -> Iterator[tuple[Tensor, Queries]]:
     """Groups with one number of qualifiers and one pool of candidates, and their facts' rows."""
     for rows, queries in query_batches(facts, slot):
-        if model.domains is None or slot == "relation":
-            yield rows, queries
-            continue
-        within = model.domains.of_facts(facts[rows])
-        for mine, pool in model.domains.rival_pools(within, queries.answers[:, 0]):
-            if mine.any():
-                yield rows[mine], replace(queries[mine], pool=pool)
+        lots = [(rows, queries)]
+        if model.domains and slot != "relation":
+            within = model.domains.of_facts(facts[rows])
+            pools = model.domains.rival_pools(within, queries.answers[:, 0])
+            lots = [(rows[x], replace(queries[x], pool=pool)) for x, pool in pools if x.any()]
+        for own_rows, own in lots:
+            if types is None or slot == "relation":
+                yield own_rows, own
+                continue
+            for mine, pool in types.rival_pools(own.answers[:, 0]):
+                yield own_rows[mine], own[mine].within(pool)
 
 
 def _shrinking(rank: Callable[[float], Tensor], memory_mb: float, team: Team) -> Tensor:

@@ -9,6 +9,7 @@ SLOTS = ("head", "tail", "relation", "qualifier")
 FILTERS = ("fact", "triple", "none")
 SPLITS = ("train", "valid", "test")
 AMONG = ("all", "other", "domain1", "domain2")
+CANDIDATES = ("all", "type")
 DEFAULT_HELD_SHARE = 0.1
 DEFAULT_MEMORY_MB = 1024
 DEFAULT_TRIALS = 20
@@ -50,6 +51,9 @@ class TrainOptions:
     )
     relation_weight: float = option(1.0, "Weight of the relation slot's loss.", at_least=0)
     qualifier_weight: float = option(0.1, "Weight of the qualifier slots' loss.", at_least=0)
+    false_weight: float = option(
+        1.0, "Weight of the loss on facts that are marked false.", at_least=0
+    )
     l2: float = option(
         0.0, "Weight of the mean square of the rows that a step touches, by table.", at_least=0
     )

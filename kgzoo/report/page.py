@@ -11,6 +11,7 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.metadata import with_name
 from kgzoo.model.model import Model
 from kgzoo.ranking.evaluation import Evaluation
 from kgzoo.registry.settings import Settings
@@ -92,6 +93,11 @@ def _tables(result: Evaluation) -> dict[str, dict[str, Any]]:
     tables["relation"] = _breakdown(result.by_relation).sort_values(
         "queries", ascending=False, kind="stable"
     )
+    if "name" in (relations := tables["relation"]):
+        names = relations.pop("name")
+        relations["relation"] = [
+            with_name(x, y or x) for x, y in zip(relations["relation"], names, strict=True)
+        ]
     return {
         name: {"columns": list(table.columns), "rows": table.astype(object).to_numpy().tolist()}
         for name, table in tables.items()

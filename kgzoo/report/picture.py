@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 
 from kgzoo.asking.vectors import entity_rows
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.metadata import with_name
 from kgzoo.model.manifolds import geoopt
 from kgzoo.model.model import Model
 from kgzoo.ranking.scoring import require_finite
@@ -31,7 +32,7 @@ def entity_picture(model: Model, dataset: Dataset) -> dict[str, Any]:
         # A projection pulls every point towards the centre. So only its angle is used here.
         radii = rows.norm(dim=1, keepdim=True) * math.sqrt(manifold.c.item())
         views = {"disk": radii * normalize(plane), **views}
-    names = dataset.vocabulary.entities.names
+    names, known_as = dataset.vocabulary.entities.names, dataset.vocabulary.entities.metadata.names
     neighbours, distances = (each.cpu() for each in nearest_neighbours(model, ids.to(model.device)))
     # A neighbour need not be drawn. Then its label follows those that are.
     named = torch.cat([ids, neighbours[~torch.isin(neighbours, ids)].unique()])
@@ -40,7 +41,9 @@ def entity_picture(model: Model, dataset: Dataset) -> dict[str, Any]:
     )
     return {
         "views": {name: places.round(decimals=5).T.tolist() for name, places in views.items()},
-        "labels": [names[index] for index in named.tolist()],
+        "labels": [
+            with_name(x, known_as.get(x, x)) for x in map(names.__getitem__, named.tolist())
+        ],
         "neighbours": place_of[neighbours].tolist(),
         "distances": distances.round(decimals=3).tolist(),
         "degrees": degrees.tolist(),

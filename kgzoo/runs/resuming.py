@@ -3,14 +3,16 @@
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from kgzoo.data.folder import write_file
-from kgzoo.data.source import read_dataset
-from kgzoo.data.tables import Source, describe_source
+from kgzoo.data.loading import read_dataset
+from kgzoo.data.reading import Reading
+from kgzoo.data.source import ResolvedSource
 from kgzoo.errors import KgzooError
 from kgzoo.model.team import Team
 from kgzoo.registry.settings import Settings, file_options, resolve
@@ -67,7 +69,7 @@ def _latest(out: Path) -> Path | None:
 def resumed_start(
     folder: Path,
     out: Path,
-    data: Source | None,
+    data: ResolvedSource | None,
     given: dict[str, Any],
     device: torch.device,
     team: Team,
@@ -115,12 +117,14 @@ def _only(values: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
     return {name: values[name] for name in names & values.keys()}
 
 
-def _check_data(run: Run, data: Source, reading: dict[str, Any]) -> None:
+def _check_data(run: Run, data: ResolvedSource, options: dict[str, Any]) -> None:
+    settings = Settings({**run.settings.values, **options})
+    reading = Reading.after(run.dataset, settings.values, None)
     if (
-        read_dataset(data, Settings({**run.settings.values, **reading})).fingerprint
+        read_dataset(replace(data, metadata=()), settings, reading).fingerprint
         != run.dataset.origin
     ):
         raise KgzooError(
-            f"{describe_source(data)} has changed since {run.path} was started; leave out --data "
+            f"{data.name} has changed since {run.path} was started; leave out --data "
             "to go on with the facts that the run holds, or add the new ones with --continue"
         )

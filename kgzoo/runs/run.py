@@ -14,22 +14,26 @@ import pandas as pd
 
 from kgzoo.asking.calibration import Calibration
 from kgzoo.asking.candidates import CandidateList, candidate_labels
+from kgzoo.asking.classification import classify
 from kgzoo.asking.explanation import Explainer
 from kgzoo.asking.fact_scores import score_facts, score_own_facts
 from kgzoo.asking.links import likeliest_links
 from kgzoo.asking.matches import likeliest_matches
+from kgzoo.asking.names import with_label_names, with_names
 from kgzoo.asking.prediction import Predictor, Wishes, answer_table
-from kgzoo.asking.questions import OPEN
+from kgzoo.asking.questions import OPEN, by_label
 from kgzoo.asking.vectors import entity_vectors, nearest_entities, relation_vectors
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.dropping import drop_unwanted
+from kgzoo.data.entity_types import EntityTypes
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.folder import Content, write_file
-from kgzoo.data.reading import Reading
-from kgzoo.data.rows import Rows
-from kgzoo.data.source import join_splits, locate_tables, with_own_options
+from kgzoo.data.loading import join_splits
+from kgzoo.data.reading import Reading, SplitFacts
+from kgzoo.data.source import ResolvedSource, Source, resolve_source, resolve_table
+from kgzoo.data.statements import Statements
 from kgzoo.data.table_files import TABLE_ENDINGS, check_output, write_table
-from kgzoo.data.tables import ALIGNMENT, DOMAINS, Source, Table, describe_source
+from kgzoo.data.tables import ALIGNMENT, DOMAINS, describe_table
 from kgzoo.data.vector_files import encode_npz
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.model.device import choose_team
@@ -39,6 +43,7 @@ from kgzoo.ranking.measuring import leakage_of, measure
 from kgzoo.ranking.ranker import rank_facts
 from kgzoo.registry.core_options import (
     AMONG,
+    CANDIDATES,
     DEFAULT_MATCH_EPSILON,
     DEFAULT_MEMORY_MB,
     FILTERS,
@@ -57,6 +62,7 @@ log = logging.getLogger(__name__)
 
 _TOP = Option("top", int, at_least=1)
 _AMONG = Option("among", str, AMONG)
+_CANDIDATES = Option("candidates", str, CANDIDATES)
 _WHAT = Option("what", str, ("entities", "relations"))
 _EPSILON = Option("epsilon", float, at_least=1e-6)
 
@@ -77,12 +83,16 @@ class Run:
         split: str = "test",
         slots: str | Iterable[str] = SLOTS,
         filter: str = "fact",
+        candidates: str = "all",
         memory_mb: float = DEFAULT_MEMORY_MB,
         control: bool = True,
         progress: bool = True,
         **reader_options: Any,
     ) -> Evaluation:
-        """Ranks a split of the run's own data, or of `data`. The facts of both count as known."""
+        """Ranks a split of the run's own data, or of `data`. The facts of both count as known.
+
+        With `candidates="type"`, an entity's rivals are those that share a type with it.
+        """
         wanted = [slot.strip() for slot in (slots.split(",") if isinstance(slots, str) else slots)]
         checks = [("split", split, SPLITS), ("filter", filter, FILTERS)]
         for what, name, choices in checks + [("slot", slot, SLOTS) for slot in wanted or [""]]:
@@ -91,23 +101,29 @@ class Run:
         if not 1 <= memory_mb < float("inf"):
             raise KgzooError(f"--memory-mb must be at least 1, not {memory_mb}")
         wanted = [slot for slot in SLOTS if slot in wanted]
-        reading = self._reading(with_own_options(data, reader_options))
-        facts, known = self._facts_to_rank(data, split, reading)
+        types = self._types if _CANDIDATES.check(candidates) == "type" else None
+        if types and self.model.divided:
+            raise KgzooError("--candidates type needs the run whole; evaluate it in one process")
+        source = None if data is None else resolve_source(data, lone=split)
+        reading = self._reading(source.options(reader_options) if source else reader_options)
+        splits, known = self._facts_to_rank(source, split, reading)
+        facts = splits[split].true
         if wanted == ["qualifier"] and not len(facts.qualifiers):
             raise KgzooError(f"the {split} facts have no qualifiers to rank")
 
         leakage = leakage_of(self.dataset, facts)
         counts = leakage.value_counts().to_dict()
+        limits = ["domain"] * bool(self.dataset.domains) + ["type"] * bool(types)
         protocol = {
             "filter": filter,
             "ties": "mean",
-            "candidates": "domain" if self.dataset.domains else "all",
+            "candidates": " and ".join(limits) or "all",
             "split": split,
             "trained_on": self.settings.train.train_on,
             "held_out": not counts["learned"],
             "facts": counts,
             "slots": wanted,
-            "data": self.dataset.name if data is None else describe_source(data),
+            "data": (source or self.dataset).name,
             "device": str(self.model.device),
         }
         rank = partial(
@@ -118,14 +134,18 @@ class Run:
             filter=filter,
             memory_mb=memory_mb,
             progress=progress,
+            types=types,
         )
         job = self.dataset, facts, rank, protocol, leakage
         result = measure(self.model, *job)
         if control and self.dataset.domains:
             counting = Model(resolve({"recipe": CONTROL_RECIPE}), self.dataset, self.model.device)
             result = replace(result, control=measure(counting, *job))
+        if len(splits[split].false) and not self.model.divided:
+            figures = classify(self.model, splits[split], splits.get("valid"), known)
+            result = replace(result, classification=figures)
         if counts["learned"] and split != "train":
-            log.warning("The run has learned %d of the %s facts.", counts["learned"], split)
+            log.warning(f"The run has learned {counts['learned']:,} of the {split} facts.")
         return result
 
     def predict(
@@ -139,51 +159,61 @@ class Run:
         include_known: bool = False,
         among: str = "all",
         candidates: CandidateList | None = None,
+        type: str | Iterable[str] = (),
         probabilities: bool = False,
         explain: bool = False,
     ) -> pd.DataFrame:
         """The best labels for the one slot that is "?", out of all or of the `candidates`.
 
         On two domains, `among` may be "domain1", "domain2", or the "other" than the question's.
+        With one or several of `type`, the answers are the entities that have any of those.
         `explain` adds the training facts that `support` each answer.
         """
         pairs = qualifiers.items() if isinstance(qualifiers, Mapping) else qualifiers
         labels = head, relation, tail, *(label for role, value in pairs for label in (role, value))
-        question = Rows.of([[str(label).strip() for label in labels]])
+        question = Statements.of([[str(label).strip() for label in labels]])
         question = drop_unwanted(question, self._read_options, "the question", keep_rows=True)
-        wishes = self._wishes(top, include_known, among, candidates, probabilities, explain)
-        return answer_table(self._predictor.answer(question, wishes))
+        wishes = self._wishes(top, include_known, among, candidates, type, probabilities, explain)
+        return answer_table(self._predictor.answer(question.rows, wishes))
 
     def predict_many(
         self,
-        questions: Table,
+        questions: Source,
         *,
         top: int = 10,
         include_known: bool = False,
         among: str = "all",
         candidates: CandidateList | None = None,
+        type: str | Iterable[str] = (),
         probabilities: bool = False,
         explain: bool = False,
         **reader_options: Any,
     ) -> pd.DataFrame:
         """As `predict`, for a file or DataFrame of facts that each have one "?"."""
-        wishes = self._wishes(top, include_known, among, candidates, probabilities, explain)
-        rows = self._reading(reader_options, keeps_rows=True).statements(questions)
+        reading, parts = self._reading(reader_options, keeps_rows=True), resolve_table(questions)
+        wishes = self._wishes(
+            top, include_known, among, candidates, type, probabilities, explain, reading
+        )
+        rows = reading.statements(parts).rows
         try:
-            return answer_table(self._predictor.answer(rows, wishes), rows)
+            answers = self._predictor.answer(rows, wishes)
         except KgzooError as error:
-            raise KgzooError(f"{describe_source(questions)}: {error}") from None
+            raise KgzooError(f"{describe_table(parts[0])}: {error}") from None
+        return self._named(answer_table(answers, by_label(self.dataset.vocabulary, rows)))
 
     def neighbours(self, label: str, *, top: int = 10, among: str = "all") -> pd.DataFrame:
         """The nearest entities, in the scorer's own geometry."""
         labels, label = self.dataset.vocabulary.entities, str(label).strip()
-        return nearest_entities(self._whole, labels, label, _TOP.check(top), _AMONG.check(among))
+        nearest = nearest_entities(self._whole, labels, label, _TOP.check(top), _AMONG.check(among))
+        return with_label_names(nearest, labels)
 
     def links(
         self, relation: str | None = None, *, top: int = 20, progress: bool = True
     ) -> pd.DataFrame:
         """The best-scoring triples between the two domains, other than validation facts."""
-        return likeliest_links(self._whole, self.dataset, relation, _TOP.check(top), progress)
+        return self._named(
+            likeliest_links(self._whole, self.dataset, relation, _TOP.check(top), progress)
+        )
 
     def matches(self, *, top: int = 20, epsilon: float = DEFAULT_MATCH_EPSILON) -> pd.DataFrame:
         """Entities of domain 1 with their partners under the transport plan, the surest first.
@@ -191,11 +221,13 @@ class Run:
         `epsilon` is the plan's entropy weight, as a share of the mean squared distance.
         """
         labels = self.dataset.vocabulary.entities.names
-        return likeliest_matches(self._whole, labels, _TOP.check(top), _EPSILON.check(epsilon))
+        return self._named(
+            likeliest_matches(self._whole, labels, _TOP.check(top), _EPSILON.check(epsilon))
+        )
 
     def score(
         self,
-        facts: Table | None = None,
+        facts: Source | None = None,
         *,
         least: int | None = None,
         probabilities: bool = False,
@@ -209,10 +241,11 @@ class Run:
         least = Option("least", int, default=None, at_least=1).check(least)
         calibration = self._calibration if probabilities else None
         if facts is None:
-            return score_own_facts(self._whole, self.dataset, least, calibration)
+            return self._named(score_own_facts(self._whole, self.dataset, least, calibration))
         vocabulary = self.dataset.vocabulary
-        table = self._reading(reader_options, keeps_rows=True).facts(facts, vocabulary)
-        return score_facts(self._whole, vocabulary, table, least, calibration)
+        reading = self._reading(reader_options, keeps_rows=True)
+        table = reading.all_facts(resolve_table(facts), vocabulary)
+        return self._named(score_facts(self._whole, vocabulary, table, least, calibration))
 
     def vectors(self, what: str = "entities", *, tangent: bool = False) -> pd.DataFrame:
         """A row for each label. On a manifold it is a point, or its `tangent` at the origin."""
@@ -231,11 +264,16 @@ class Run:
     ) -> None:
         """Writes `vectors` as TSV, CSV or Parquet; or as npz, with both entities and relations."""
         check_output(path := Path(out), (".npz", *TABLE_ENDINGS), overwrite)
+
+        def named(sort: str) -> pd.DataFrame:
+            table = self.vectors(sort, tangent=tangent)
+            return with_label_names(table, getattr(self.dataset.vocabulary, sort))
+
         if path.suffix.lower() != ".npz":
-            write_table(self.vectors(what, tangent=tangent), path, overwrite=overwrite)
+            write_table(named(what), path, overwrite=overwrite)
             return
         sorts = {"entity": "entities", "relation": "relations"}
-        tables = {name: self.vectors(sort, tangent=tangent) for name, sort in sorts.items()}
+        tables = {name: named(sort) for name, sort in sorts.items()}
         write_file(path, encode_npz(tables), overwrite)
 
     def report(
@@ -274,6 +312,13 @@ class Run:
         return Predictor(self._whole, self.dataset)
 
     @cached_property
+    def _types(self) -> EntityTypes:
+        return EntityTypes.of(self.dataset.vocabulary.entities)
+
+    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
+        return with_names(table, self.dataset.vocabulary)
+
+    @cached_property
     def _calibration(self) -> Calibration:
         return Calibration(self._whole, self.dataset)
 
@@ -291,39 +336,54 @@ class Run:
         known: bool,
         among: str,
         listed: CandidateList | None,
+        types: str | Iterable[str],
         calibrated: bool,
         explain: bool,
+        reading: Reading | None = None,
     ) -> Wishes:
-        labels = None if listed is None else candidate_labels(listed)
+        labels, of_types = None, None
+        if listed is not None:
+            reading = (reading or Reading({})).for_other_tables()
+            labels = candidate_labels(listed, self.dataset.vocabulary, reading)
+        if wanted := [types] if isinstance(types, str) else list(types):
+            of_types = self._types.having_any(self._types.labels[x.strip()] for x in wanted)
         calibration = self._calibration if calibrated else None
         explainer = self._explainer if explain else None
-        return Wishes(_TOP.check(top), known, _AMONG.check(among), labels, calibration, explainer)
+        return Wishes(
+            _TOP.check(top), known, _AMONG.check(among), labels, of_types, calibration, explainer
+        )
 
     def _reading(self, options: Mapping[str, Any], keeps_rows: bool = False) -> Reading:
         """Other files lose what the run's own lost, and usually have their format."""
         values = resolve(asdict(self._read_options) | user_options(options)).values
-        return Reading(values, self.settings.values.get("format"), keeps_rows)
+        return Reading.after(self.dataset, values, self.settings.values.get("format"), keeps_rows)
 
     def _facts_to_rank(
-        self, data: Source | None, split: str, reading: Reading
-    ) -> tuple[FactTable, FactTable]:
-        splits, known = self.dataset.splits, list(self.dataset.splits.values())
-        if data is not None:
+        self, source: ResolvedSource | None, split: str, reading: Reading
+    ) -> tuple[dict[str, SplitFacts], FactTable]:
+        """The splits, with the run's own `valid` if the source has none, and all true facts."""
+        splits = own = _by_split(self.dataset.splits, self.dataset.false_facts)
+        if source:
             # Two domains' own files may have labels that only training could tell apart.
-            own = (ALIGNMENT, *DOMAINS) if self.dataset.domains else (ALIGNMENT,)
-            splits = join_splits(
-                {
-                    name: reading.facts(table, self.dataset.vocabulary)
-                    for name, table in locate_tables(data, lone=split).items()
-                    if name not in own
-                }
-            )
-            known += splits.values()
+            skipped = (ALIGNMENT, *DOMAINS) if self.dataset.domains else (ALIGNMENT,)
+            tables = {
+                name: reading.facts(name, parts, self.dataset.vocabulary)
+                for name, parts in source.tables.items()
+                if name not in skipped
+            }
+            splits = _by_split(*join_splits(tables))
         if split not in splits:
-            owner = "the run" if data is None else describe_source(data)
             others = f", only {' and '.join(splits)}" if splits else ""
+            owner = source.name if source else "the run"
             raise KgzooError(f"{owner} has no {split} split{others}; see --split and --data")
-        return splits[split], FactTable.concat(known)
+        known = [each.true for each in [*own.values(), *(splits.values() if source else ())]]
+        return own | splits, FactTable.concat(known)
+
+
+def _by_split(
+    true: Mapping[str, FactTable], false: Mapping[str, FactTable]
+) -> dict[str, SplitFacts]:
+    return {x: SplitFacts(own, false.get(x, own[own.offsets[:0]])) for x, own in true.items()}
 
 
 def load(path: str | PathLike[str], *, device: str = "auto", distributed: bool = False) -> Run:

@@ -17,8 +17,10 @@ from kgzoo.data.fact_table import FactTable
 from kgzoo.data.folder import recovered
 from kgzoo.data.growth import grow
 from kgzoo.data.holdout import prepare_splits
-from kgzoo.data.source import has_two_domains, read_dataset, with_own_options
-from kgzoo.data.tables import Source, is_lone
+from kgzoo.data.loading import read_dataset
+from kgzoo.data.metadata_files import add_metadata
+from kgzoo.data.reading import Reading
+from kgzoo.data.source import ResolvedSource
 from kgzoo.data.vector_files import read_vectors
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
@@ -45,16 +47,16 @@ class Start:
     has_checkpoint: bool = False
 
 
-def new_start(data: Source | None, given: dict[str, Any]) -> Start:
-    source, given = given.get("start_from"), with_own_options(data, given)
+def new_start(data: ResolvedSource, given: dict[str, Any]) -> Start:
+    source, given = given.get("start_from"), data.options(given)
     if isinstance(source, PathLike | pd.DataFrame):
         given["start_from"] = None if isinstance(source, pd.DataFrame) else str(source)
-    two_domains = has_two_domains(data)
+    two_domains = data.has_two_domains
     if source is None:
         settings = resolve(given, two_domains=two_domains)
         return _planned(settings, _prepared(data, settings))
     if isinstance(source, pd.DataFrame) or not recovered(Path(source)).is_dir():
-        vectors = read_vectors(source)
+        vectors = read_vectors(source, Reading(given).for_other_tables())
         settings = resolve({"dim": vectors.shape[1]} | given, two_domains=two_domains)
         dataset = _prepared(data, settings)
         are_points = settings.train.start_as == "points"
@@ -67,12 +69,14 @@ def new_start(data: Source | None, given: dict[str, Any]) -> Start:
     return _from_run(earlier, settings, _prepared(data, settings, earlier.dataset))
 
 
-def continued_start(path: str | PathLike[str], data: Source | None, given: dict[str, Any]) -> Start:
+def continued_start(
+    path: str | PathLike[str], data: ResolvedSource | None, given: dict[str, Any]
+) -> Start:
     if data is None or "start_from" in given:
         raise KgzooError("--continue takes more facts as --data, and no --start-from")
     folder = run_folder(Path(path))
     earlier = load(folder, device="cpu")
-    settings = resolve(with_own_options(data, given), earlier=_own_choices(earlier))
+    settings = resolve(data.options(given), earlier=_own_choices(earlier))
     _require_columns(earlier, given)
     if fill(ReadOptions, settings.values) != fill(ReadOptions, earlier.settings.values):
         raise KgzooError(
@@ -81,10 +85,13 @@ def continued_start(path: str | PathLike[str], data: Source | None, given: dict[
         )
     # The earlier format is only the usual one, as it is for any file that a run is given.
     usual = None if "format" in given else earlier.settings.values.get("format")
-    more = read_dataset(data, settings, usual)
+    values = {key: own for key, own in settings.values.items() if key != "format" or not usual}
+    reading = Reading.after(earlier.dataset, values, usual)
+    more = read_dataset(replace(data, metadata=()), settings, reading)
     _check_qualifiers(settings, more)
     sizes = _held_sizes(fill(TrainOptions, given), is_lone=True)
     dataset = grow(earlier.dataset, more, sizes, settings.train.seed)
+    add_metadata(dataset.vocabulary, data.metadata, reading)
     dataset = replace(_as_trained(dataset, settings.train), origin=more.fingerprint)
     checkpoint = folder / CHECKPOINT
     keeps_pace = settings.values["optimizer"] == earlier.settings.values["optimizer"]
@@ -93,9 +100,9 @@ def continued_start(path: str | PathLike[str], data: Source | None, given: dict[
 
 
 def _require_columns(earlier: Run, given: Mapping[str, Any]) -> None:
-    """Which columns hold what cannot be guessed, and a small file would give no sign of it."""
+    """Runs of earlier formats do not say what their columns were."""
     columns = earlier.settings.values.get("columns")
-    if columns and given.keys().isdisjoint(["columns", "format"]):
+    if columns and not earlier.dataset.columns and given.keys().isdisjoint(["columns", "format"]):
         raise KgzooError(
             f"the run's own file was read with --columns {columns}; pass --columns again, or "
             "--format if the new file needs none"
@@ -140,11 +147,11 @@ def _set_optimizers(
                     transfer.copy(name, saved[key], own, trainer.model)
 
 
-def _prepared(data: Source | None, settings: Settings, earlier: Dataset | None = None) -> Dataset:
+def _prepared(data: ResolvedSource, settings: Settings, earlier: Dataset | None = None) -> Dataset:
     loaded, options = read_dataset(data, settings), settings.train
     _check_qualifiers(settings, loaded)
     learned = (_in_ids_of(loaded.vocabulary, earlier) or None) if earlier else loaded.pretrained
-    sizes = _held_sizes(options, is_lone=data is not None and is_lone(data))
+    sizes = _held_sizes(options, data.is_lone)
     dataset = prepare_splits(replace(loaded, pretrained=learned), sizes, options.seed)
     dataset = _as_trained(dataset, options)
     if learned:

@@ -17,12 +17,14 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.folder import Content, FolderKind, end_replacement, is_half_replaced, recovered
+from kgzoo.data.metadata import Metadata
 from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError, is_out_of_memory
 from kgzoo.model.division import team_model
 from kgzoo.model.model import Model
 from kgzoo.model.random_stream import PrivateRandomStream
 from kgzoo.model.team import ALONE, Team
+from kgzoo.registry.core_options import SPLITS
 from kgzoo.registry.discovery import components, find
 from kgzoo.registry.settings import CHOOSERS, Settings
 from kgzoo.runs.parts import read_parts
@@ -37,6 +39,7 @@ _FIRST_WITH_CHECKSUMS = 5
 
 MANIFEST = "run.json"
 VOCABULARY = "vocabulary.json"
+METADATA = "metadata.json"
 WEIGHTS = "weights.safetensors"
 RERANKER = "reranker.safetensors"
 FACTS = "facts.safetensors"
@@ -46,8 +49,10 @@ UNFINISHED = "unfinished"
 # Marks a saved run as due to be replaced, until the new training has its first checkpoint.
 RESTARTED = "restarted"
 RUN_FOLDER = FolderKind(
-    "a run", (MANIFEST, VOCABULARY, WEIGHTS, RERANKER, FACTS, CHECKPOINT, UNFINISHED, RESTARTED)
+    "a run",
+    (MANIFEST, VOCABULARY, METADATA, WEIGHTS, RERANKER, FACTS, CHECKPOINT, UNFINISHED, RESTARTED),
 )
+_FALSE = "false_"
 
 Parts = tuple[Settings, Dataset, Model, History, dict[str, str]]
 
@@ -97,6 +102,8 @@ def encode_manifest(
             "positional_roles": dataset.positional_roles,
             "fingerprint": dataset.fingerprint,
             "origin": dataset.origin,
+            "has_metadata": any(labels.metadata for labels in vars(dataset.vocabulary).values()),
+            "columns": dataset.columns,
         },
         "history": asdict(history),
         "reranked": reranked,
@@ -127,19 +134,23 @@ def _checksum(manifest: Mapping[str, Any]) -> str:
 
 
 def encode_dataset(dataset: Dataset) -> dict[str, bytes]:
+    false = {_FALSE + split: table for split, table in dataset.false_facts.items()}
     facts = {
         f"{split}.{name}": tensor
-        for split, table in {**dataset.splits, "pretrained": dataset.pretrained}.items()
+        for split, table in {**dataset.splits, **false, "pretrained": dataset.pretrained}.items()
         if table is not None
         for name, tensor in table.tensors().items()
     }
     if dataset.domains:
         facts["domains"] = dataset.domains.membership
     words = dataset.vocabulary
-    return {
+    files = {
         VOCABULARY: json.dumps(words.names() | {"aliases": words.entities.aliases}).encode(),
         FACTS: encode_tensors(facts),
     }
+    if known := {sort: vars(own.metadata) for sort, own in vars(words).items() if own.metadata}:
+        files[METADATA] = encode_checked(known | {"of": dataset.fingerprint})
+    return files
 
 
 @contextmanager
@@ -238,7 +249,8 @@ def _read_dataset(path: Path, saved: dict[str, Any]) -> Dataset:
     facts = {name: ids.clone() for name, ids in read_tensors(path / FACTS).items()}
 
     def table(split: str) -> FactTable:
-        return FactTable(*(facts[f"{split}.{x}"] for x in ("triples", "qualifiers", "offsets")))
+        ids = (facts[f"{split}.{x}"] for x in ("triples", "qualifiers", "offsets"))
+        return FactTable(*ids).weighted(facts.get(f"{split}.weights"))
 
     names = json.loads((path / VOCABULARY).read_bytes())
     vocabulary = Vocabulary.from_names(names)
@@ -252,7 +264,15 @@ def _read_dataset(path: Path, saved: dict[str, Any]) -> Dataset:
         tuple(saved.get("held_out", ())),
         saved.get("origin"),
         table("pretrained") if "pretrained.triples" in facts else None,
+        {x: table(_FALSE + x) for x in SPLITS if f"{_FALSE}{x}.triples" in facts},
+        saved.get("columns", {}),
     )
+    if saved.get("has_metadata"):
+        known = json.loads((path / METADATA).read_bytes())
+        if known["checksum"] != _checksum(known) or known["of"] != saved["fingerprint"]:
+            raise ValueError(f"{METADATA} has changed since it was saved")
+        for sort, labels in vars(vocabulary).items():
+            labels.metadata = Metadata(**known.get(sort, {}))
     if dataset.fingerprint != saved["fingerprint"]:
         raise ValueError("its vocabulary or facts differ from those it was saved with")
     return dataset

@@ -14,8 +14,7 @@ import torch
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.folder import Content, free_name
-from kgzoo.data.foreign import adapted
-from kgzoo.data.tables import Source
+from kgzoo.data.source import Source, resolve_source
 from kgzoo.errors import Diverged, KgzooError, is_out_of_memory
 from kgzoo.model.device import choose_device, choose_team, seeded
 from kgzoo.model.division import team_model
@@ -47,6 +46,8 @@ Watcher = Callable[[list[dict[str, float]]], None]
 def train(
     data: Source | None = None,
     *,
+    names: Any = None,
+    types: Any = None,
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
     resume: bool = False,
@@ -60,19 +61,22 @@ def train(
 ) -> Run:
     """Trains on `data`, or on the demo graph, and saves the run if `out` is given.
 
+    `names` and `types` are files, tables or dicts by label, or lists of those.
     `resume` takes up the training at `out`. `continue_from` is a run that `data` adds facts to.
     `watch` is given the epochs so far, between epochs, and can end the training by raising.
     With `distributed`, the processes that `torchrun` started train one model together.
     `options` are those of `kgzoo train`, with underscores: `scorer="hyper2"`, `batch_size=256`.
     """
     given, (chosen, team) = user_options(options, config), choose_team(device, distributed)
-    data, folder = adapted(data), team.first(lambda: None if out is None else Path(out))
+    folder = team.first(lambda: None if out is None else Path(out))
+    source = resolve_source(data, names, types)
+    given_source = None if data is None else source
     if resume and folder is None:
         raise KgzooError("resume needs the run's folder as out")
     with claimed(folder, team) if folder else nullcontext():
         start: Start | Run
         if resume and folder and (saved := saved_training(folder, overwrite)):
-            start, overwrite = resumed_start(saved, folder, data, given, chosen, team), True
+            start, overwrite = resumed_start(saved, folder, given_source, given, chosen, team), True
             if isinstance(start, Run):
                 return start
             RUN_FOLDER.check(folder, overwrite)
@@ -81,9 +85,9 @@ def train(
                 _check_new(folder, overwrite, resume, has_job=data is not None or bool(given))
             with restarting(folder, team) if folder else nullcontext():
                 if continue_from is None:
-                    start = new_start(data, given)
+                    start = new_start(source, given)
                 else:
-                    start = continued_start(continue_from, data, given)
+                    start = continued_start(continue_from, given_source, given)
         _require_one_job(start, team)
         with seeded(start.settings.train.seed, chosen):
             team.part_random_streams()
@@ -94,10 +98,17 @@ def train(
     return run
 
 
-def untrained(data: Source | None = None, *, device: str = "auto", **options: Any) -> Run:
+def untrained(
+    data: Source | None = None,
+    *,
+    names: Any = None,
+    types: Any = None,
+    device: str = "auto",
+    **options: Any,
+) -> Run:
     """A run with its first weights, for a trainer other than kgzoo's. It holds nothing out."""
     given = {"valid_size": 0, **user_options(options)}
-    start, chosen = new_start(adapted(data), given), choose_device(device)
+    start, chosen = new_start(resolve_source(data, names, types), given), choose_device(device)
     with seeded(start.settings.train.seed, chosen):
         return _first_run(start, chosen)
 
@@ -202,6 +213,8 @@ def _describe(dataset: Dataset) -> None:
     sizes = dataset.vocabulary.sizes
     counts = ", ".join(f"{len(facts):,} {name}" for name, facts in dataset.splits.items())
     log.info(f"{sizes.entities:,} entities, {sizes.relations:,} relations; facts: {counts}")
+    if false := dataset.false_facts:
+        log.info("False facts: " + ", ".join(f"{len(own):,} {x}" for x, own in false.items()))
     if dataset.domains:
         log.info("%s", dataset.domains)
 

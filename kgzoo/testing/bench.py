@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import torch
 
-from kgzoo.data.tables import Source
+from kgzoo.data.source import Source
 from kgzoo.registry.component import Component
 from kgzoo.registry.settings import CHOOSERS, resolve
 from kgzoo.runs.run import Run

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from kgzoo.data.download import Download
-from kgzoo.data.source import load_data
+from kgzoo.data.loading import load_data
 from kgzoo.errors import KgzooError, quietly, unknown
 from kgzoo.registry.component import Component
 from kgzoo.registry.discovery import components, find, name_of

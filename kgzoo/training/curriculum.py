@@ -10,6 +10,7 @@ from torch import Tensor
 
 from kgzoo.data.domains import BOTH, FIRST, SECOND
 from kgzoo.data.fact_table import FactTable
+from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.registry.core_options import SLOTS, TrainOptions
@@ -28,6 +29,8 @@ class Task:
     queries: Queries
     frequency: Tensor
     weight: float
+    fact_weights: Tensor | None = None
+    """One for each query, if the user's facts have weights."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,11 @@ class Curriculum:
         self.model, self.options, self.batch_size = model, options, batch_size
         self.facts = model.with_reciprocals(model.train)
         self.forward_facts = len(model.train)
+        weights = self.facts.weights
+        if weights is not None and not weights.any():
+            raise KgzooError("every training fact has the weight 0")
+        # With a mean of 1, the weights' unit changes nothing.
+        self._weights = None if weights is None else (weights / weights.double().mean()).float()
         self.steps = math.ceil(len(self.facts) / batch_size)
 
     def epoch(self) -> Iterator[Batch]:
@@ -60,17 +68,21 @@ class Curriculum:
         edges = order.new_tensor([0, *accumulate(sizes)])
         # The whole epoch's queries are built at once, so that a step only slices them.
         plans = [
-            (task, torch.searchsorted(places, edges).tolist())
+            (task, order[places], torch.searchsorted(places, edges).tolist())
             for whole, places in self._tasks(order)
             for task, places in self._by_pool(whole, places, order, pools)
         ]
         for step, triples in enumerate(self.facts.triples.index_select(0, order).split(sizes)):
             tasks = [
-                Task(task.queries[bounds[step] : bounds[step + 1]], task.frequency, task.weight)
-                for task, bounds in plans
+                self._part(task, rows, slice(bounds[step], bounds[step + 1]))
+                for task, rows, bounds in plans
                 if bounds[step] < bounds[step + 1]
             ]
             yield Batch(triples, tasks)
+
+    def _part(self, task: Task, rows: Tensor, own: slice) -> Task:
+        weights = None if self._weights is None else self._weights[rows[own]]
+        return Task(task.queries[own], task.frequency, task.weight, weights)
 
     def _domain_pools(self) -> Pools:
         """A fact between shared entities trains in one domain, drawn anew in each epoch."""

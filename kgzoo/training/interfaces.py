@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.entity_types import EntityTypes
 from kgzoo.data.fact_table import FactTable
 from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Scorer
@@ -55,6 +56,9 @@ class Sampler(Stateful, ABC):
     """Draws negatives with torch's global generator, on the queries' device."""
 
     component_kind: ClassVar[str] = "sampler"
+    needs_types: ClassVar[bool] = False
+    types: EntityTypes
+    """Set before `prepare` if it `needs_types`. They are on the CPU."""
 
     def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options

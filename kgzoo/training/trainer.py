@@ -49,7 +49,7 @@ class Trainer:
         self.warm_epochs = int(options.warm_start * self.epochs)
         curriculum = CutCurriculum if isinstance(model.scorer, GraphScorer) else Curriculum
         self.curriculum = curriculum(model, options, budget.batch_size)
-        self.objective = Objective(model, settings, self.epochs * self.curriculum.steps)
+        self.objective = Objective(model, dataset, settings, self.epochs * self.curriculum.steps)
         self.updater = Updater(model, settings)
         self.mean = RunningMean(model, options.average)
         self.validator = Validator(dataset, options) if "valid" in dataset.splits else None

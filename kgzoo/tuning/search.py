@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.tables import Source
+from kgzoo.data.source import ResolvedSource
 from kgzoo.errors import Diverged, KgzooError, quietly
 from kgzoo.registry.settings import read_options, resolve
 from kgzoo.runs.starting import new_start
@@ -28,7 +28,7 @@ class _Pruned(Exception):
 
 class Search:
     def __init__(
-        self, data: Source | None, space: Space, seeds: int, device: str, progress: bool
+        self, data: ResolvedSource, space: Space, seeds: int, device: str, progress: bool
     ) -> None:
         self._space, self._seeds = space, seeds
         start = new_start(data, space.options(space.usual()))
@@ -37,7 +37,10 @@ class Search:
             raise KgzooError("tuning needs validation facts; see --valid-size and --train-on")
         # Read and split once, so that all trials and seeds have the same facts, and none sees test.
         splits = {name: start.dataset.splits[name] for name in ("train", "valid")}
-        self.dataset: Dataset = replace(start.dataset, splits=splits, held_out=())
+        false = {x: own for x, own in start.dataset.false_facts.items() if x in splits}
+        self.dataset: Dataset = replace(
+            start.dataset, splits=splits, held_out=(), false_facts=false
+        )
         self._validator = Validator(self.dataset, self._options, _MOST_MEASURED)
         self._train = partial(train, self.dataset, device=device, progress=progress)
 

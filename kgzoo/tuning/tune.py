@@ -6,9 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from kgzoo.data.foreign import adapted
-from kgzoo.data.source import has_two_domains
-from kgzoo.data.tables import Source
+from kgzoo.data.source import Source, resolve_source
 from kgzoo.errors import KgzooError
 from kgzoo.registry.core_options import DEFAULT_TRIALS
 from kgzoo.registry.options import Option
@@ -22,6 +20,8 @@ def tune(
     data: Source | None = None,
     search: Mapping[str, Values] | Iterable[str] = (),
     *,
+    names: Any = None,
+    types: Any = None,
     trials: int = DEFAULT_TRIALS,
     grid: bool = False,
     seeds: int = 1,
@@ -41,11 +41,11 @@ def tune(
     """
     for name, count in ("trials", trials), ("seeds", seeds):
         Option(name, int, at_least=1).check(count)
-    fixed, data = user_options(options, config), adapted(data)
+    fixed, source = user_options(options, config), resolve_source(data, names, types)
     fixed |= {name: str(path) for name, path in fixed.items() if isinstance(path, PathLike)}
     if not isinstance(search, Mapping):
         search = dict.fromkeys([search] if isinstance(search, str) else search)
-    space = Space(search, fixed, has_two_domains(data))
+    space = Space(search, fixed, source.has_two_domains)
     points = list(space.grid()) if grid else None
     folder = None if out is None else Path(out)
     if resume and folder is None:
@@ -57,7 +57,7 @@ def tune(
             raise KgzooError(f"{out} holds a search; pass --resume, or --overwrite to start again")
         if folder:
             TUNING_FOLDER.check(folder, overwrite or has_begun)
-        search_run = Search(data, space, seeds, device, progress)
+        search_run = Search(source, space, seeds, device, progress)
         axes = {name: repr(axis) for name, axis in space.axes.items()}
         facts = search_run.dataset.fingerprint
         job = {"data": facts, "options": fixed, "search": axes, "grid": grid, "seeds": seeds}

@@ -1,8 +1,11 @@
-"""Readers of tables, JSON and RDF."""
+"""Readers of tables, JSON, RDF and graph files."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from kgzoo import Component, hookimpl, option
+
+WORKBOOKS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
 
 
 @dataclass(frozen=True)
@@ -15,13 +18,19 @@ class TextOptions:
 @dataclass(frozen=True)
 class ColumnOptions(TextOptions):
     columns: str | None = option(
-        None, "The columns or keys of head, relation and tail, with commas between them."
+        None,
+        "What columns mean: the names of HEAD,RELATION,TAIL; pairs such as weight=score,ignore=id; "
+        "or without a header each one's meaning, such as head,tail,relation.",
     )
 
 
 @dataclass(frozen=True)
 class TableOptions(ColumnOptions):
-    sheet: str | None = option(None, "The sheet to read, in a workbook with several.")
+    sheet: str | None = option(None, "The sheet to read in a workbook with several, or all.")
+    delimiter: str | None = option(None, "What separates cells: a character, tab or space.")
+    quoting: Literal["auto", "csv", "none"] = option(
+        "auto", "Under csv a quoted cell may span lines, and under none a quote is always text."
+    )
 
 
 @hookimpl
@@ -34,7 +43,7 @@ def kgzoo_components() -> list[Component]:
         reader(
             "statements",
             "Rows of head, relation and tail, then role-value pairs or named columns.",
-            "tables:Statements",
+            "tables:FactTables",
             TableOptions,
             *(".csv", ".tsv", "*"),
         ),
@@ -44,7 +53,13 @@ def kgzoo_components() -> list[Component]:
             "tables:Tuples",
             TableOptions,
         ),
-        reader("xlsx", "Statements in an Excel sheet.", "tables:Xlsx", TableOptions, ".xlsx"),
+        reader(
+            "xlsx",
+            "Statements in an Excel or OpenDocument sheet.",
+            "tables:Xlsx",
+            TableOptions,
+            *WORKBOOKS,
+        ),
         reader(
             "parquet", "Statements in a Parquet file.", "tables:Parquet", TableOptions, ".parquet"
         ),
@@ -55,14 +70,21 @@ def kgzoo_components() -> list[Component]:
             ColumnOptions,
             *(".json", ".jsonl", ".ndjson"),
         ),
-        reader(
-            "ntriples",
-            "N-Triples, with reifiers as qualifiers.",
-            "rdf:NTriples",
-            TextOptions,
-            ".nt",
+        reader("sif", "Cytoscape's interaction format.", "tables:Sif", TableOptions, ".sif"),
+        reader("graphml", "GraphML.", "graphs:GraphMl", ColumnOptions, ".graphml"),
+        reader("gexf", "Gephi's GEXF.", "graphs:Gexf", ColumnOptions, ".gexf"),
+        reader("gml", "The Graph Modelling Language.", "graphs:Gml", ColumnOptions, ".gml"),
+        *(
+            reader(name, f"RDF as {title}.", f"rdf:{target}", TextOptions, *extensions)
+            for name, title, target, *extensions in [
+                ("ntriples", "N-Triples", "NTriples", ".nt"),
+                ("nquads", "N-Quads", "NQuads", ".nq"),
+                ("turtle", "Turtle", "Turtle", ".ttl"),
+                ("trig", "TriG", "Trig", ".trig"),
+                ("n3", "Notation3", "N3", ".n3"),
+                ("rdfxml", "RDF/XML", "RdfXml", ".rdf", ".owl", ".xml"),
+                ("jsonld", "JSON-LD", "JsonLd", ".jsonld"),
+            ]
         ),
-        reader(
-            "turtle", "Turtle, with annotations as qualifiers.", "rdf:Turtle", TextOptions, ".ttl"
-        ),
+        Component("source", "networkx", "NetworkX graphs.", "kgzoo_readers.graphs:edge_table"),
     ]

@@ -1,45 +1,180 @@
-"""The cells of a delimited text file, one row to a line."""
+"""The cells of a delimited text file."""
 
 import csv
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from kgzoo import Rows, line_error, read_lines
 from kgzoo_readers import TableOptions
-from kgzoo_readers.grid import Grid
-from kgzoo_readers.header import ROWS_SEARCHED, Header
+from kgzoo_readers.column_choice import ColumnChoice
+from kgzoo_readers.delimiter import EXCELS_HINT, SPACE, find_delimiter, named_delimiter
+from kgzoo_readers.grid import Grid, Ints
 
-_DELIMITERS = "\t,;"
-_QUOTED = re.compile(r'"[^"]*"')
-_WHOLLY_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-_EXCELS_HINT = re.compile(f"sep=([{_DELIMITERS}])")
+_LINES_SEARCHED = 100
+_WHOLLY_QUOTED = re.compile(r'\s*"([^"]*(?:""[^"]*)*)"\s*')
+_END = "\0"  # no file has it, so it shows a quote that is never closed
 
 
 def read_delimited(path: Path, options: TableOptions, fewest_cells: int) -> Grid:
-    blocks = _numbered_lines(path, options.encoding)
-    if (first := next(blocks, None)) is None:
-        return Grid(Rows.of([]), np.arange(0), str(path))
-    numbers, lines = first
-    if hint := _EXCELS_HINT.match(lines[0].as_py()):
-        delimiter, first = hint[1], (numbers[1:], lines[1:])
+    """With `fewest_cells` of 1, each line is one cell."""
+    return split_text(list(read_lines(path, options.encoding)), path, options, fewest_cells)[0]
+
+
+def split_text(
+    blocks: list[str], path: Path, options: TableOptions, fewest_cells: int
+) -> tuple[Grid, str]:
+    """The cells, and their delimiter."""
+    filled = ((n, line) for n, line in enumerate(_lines(blocks), 1) if line.strip())
+    if not (top := dict(islice(filled, _LINES_SEARCHED))):
+        return Grid(Rows.of([]), np.arange(0), str(path)), "\t"
+    first = min(top)
+    if fewest_cells == 1 or options.delimiter:
+        delimiter = "\t" if fewest_cells == 1 else named_delimiter(options.delimiter or "")
     else:
+        choice = ColumnChoice.parse(options.columns)
         try:
-            delimiter = _delimiter(lines[:ROWS_SEARCHED].to_pylist(), fewest_cells, options.columns)
+            delimiter = find_delimiter(list(top.values()), fewest_cells, choice)
         except ValueError as error:
-            raise line_error(path, numbers[0], str(error)) from None
-    grid = _split(chain([first], blocks), delimiter, str(path))
-    grid = _unquote(grid, delimiter)
-    if delimiter != "\t":
+            raise line_error(path, first, str(error)) from None
+    grid = _cells(blocks, path, delimiter, options.quoting)
+    if EXCELS_HINT.match(top[first]):
+        grid = grid.keep_rows(grid.numbers != first)
+    if delimiter in ",;|":
         grid = replace(grid, unevenly_spaced=_unevenly_spaced(grid))
-    return grid.tidied()
+    return replace(grid, is_spaced=delimiter == SPACE and not options.delimiter).tidied(), delimiter
+
+
+def _cells(blocks: list[str], path: Path, delimiter: str, quoting: str) -> Grid:
+    if quoting == "none" or not any('"' in block for block in blocks):
+        return _unquoted(blocks, path, delimiter)
+    if delimiter == "\t" and quoting == "auto":
+        # In TSV a quote is text, unless a spreadsheet has put it around a whole cell.
+        grid = _unquoted(list(blocks), path, delimiter)
+        if not _has_broken_cell(grid.cells):
+            return grid.with_cells(grid.cells.rewrite(_without_quotes))
+    return _rectangle(blocks, path, delimiter) or _records(blocks, path, delimiter, quoting)
+
+
+def _unquoted(blocks: list[str], path: Path, delimiter: str) -> Grid:
+    """Empties `blocks` as it goes, so that the text is not held twice."""
+    numbers, lengths, texts = [], [], []
+    for own, lines in _filled_lines(blocks.pop(0) for _ in range(len(blocks))):
+        if delimiter == SPACE:
+            cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        else:
+            cells = pc.split_pattern(lines, delimiter)
+        numbers.append(own)
+        lengths.append(pc.list_value_length(cells).to_numpy())
+        texts.append(cells.flatten())
+    rows = Rows(*_encoded(texts), np.concatenate(lengths, dtype=np.int64))
+    return Grid(rows, np.concatenate(numbers), str(path))
+
+
+def _rectangle(blocks: list[str], path: Path, delimiter: str) -> Grid | None:
+    """Arrow is several times faster than `csv`, but takes only lines of one length, with no
+    space before a quote."""
+    if delimiter == SPACE or not delimiter.isascii() or any(f'{delimiter} "' in x for x in blocks):
+        return None
+    numbers = np.concatenate([own for own, _ in _filled_lines(iter(blocks))])
+    try:
+        table = pyarrow.csv.read_csv(
+            io.BytesIO("\n".join([*blocks, ""]).encode()),
+            pyarrow.csv.ReadOptions(autogenerate_column_names=True, block_size=2**23),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(default_column_type=pa.large_string()),
+        )
+    except pa.ArrowInvalid:
+        return None
+    texts, codes = _encoded([chunk for column in table.columns for chunk in column.chunks])
+    if len(table) != len(numbers) or any(
+        "\n" in x or x.lstrip(" ")[:1] == '"' != x[0] for x in texts
+    ):
+        return None
+    lengths = np.full(len(table), table.num_columns)
+    return Grid(Rows(texts, codes.reshape(-1, len(table)).T.ravel(), lengths), numbers, str(path))
+
+
+def _records(blocks: list[str], path: Path, delimiter: str, quoting: str) -> Grid:
+    numbers: list[int] = []
+    record: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for number, line in enumerate(_lines([*blocks, _END]), 1):
+            if not record:
+                numbers.append(number)
+            record.append(line)
+            yield line + "\n"
+
+    def rows() -> Iterator[list[str]]:
+        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+            if len(record) > 1:
+                _check_line_break(record, len(cells), delimiter, quoting)
+            record.clear()
+            yield cells
+
+    try:
+        grid = Grid(Rows.of(rows()), np.array(numbers), str(path))
+    except csv.Error as error:
+        cause = "a quote is not closed" if "limit" in str(error) else error
+        raise line_error(
+            path, numbers[-1], f"{cause}; if quotes are text, pass --quoting none"
+        ) from None
+    return grid.keep_rows(grid.numbers != numbers[-1])
+
+
+def _check_line_break(lines: Sequence[str], cells: int, delimiter: str, quoting: str) -> None:
+    """Two stray quotes would swallow the rows between them."""
+    if lines[-1] == _END:
+        raise csv.Error("a quote is not closed")
+    if quoting == "auto" and all(line.count(delimiter) >= max(2, cells - 1) for line in lines):
+        raise csv.Error(
+            "a quote is not closed on this line; if the cell spans lines, pass --quoting csv"
+        )
+
+
+def _has_broken_cell(cells: Rows) -> bool:
+    """Whether a line with half of a quoted cell is too short to be a row."""
+    halves = cells.rows_with(cells.cells_where(lambda cell: cell.count('"') % 2))
+    shortest = cells.lengths[~halves & (cells.lengths > 1)].min(initial=2**31)
+    opens = cells.cells_where(lambda cell: cell[:1] == '"' and cell.count('"') % 2)
+    return bool(opens.any() and (cells.lengths[halves] < (3 if halves.all() else shortest)).any())
+
+
+def _without_quotes(cell: str) -> str:
+    return quoted[1].replace('""', '"') if (quoted := _WHOLLY_QUOTED.fullmatch(cell)) else cell
+
+
+def _lines(blocks: Sequence[str]) -> Iterator[str]:
+    return (line for block in blocks for line in block.split("\n"))
+
+
+def _filled_lines(blocks: Iterator[str]) -> Iterator[tuple[Ints, Any]]:
+    """Each block's lines that hold anything, with their numbers."""
+    done = 0
+    for block in blocks:
+        lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()
+        filled = pc.match_substring_regex(lines, r"\S")
+        if len(places := filled.to_numpy(zero_copy_only=False).nonzero()[0]):
+            yield done + 1 + places, lines if len(places) == len(lines) else lines.filter(filled)
+        done += len(lines)
+
+
+def _encoded(cells: list[Any]) -> tuple[list[str], Ints]:
+    """The distinct texts, and each cell's place among them. Empties `cells`."""
+    coded = pa.chunked_array([pa.array([""], pa.large_string()), *cells]).dictionary_encode().chunks
+    cells.clear()
+    codes = np.concatenate([each.indices.to_numpy() for each in coded])[1:]
+    return coded[-1].dictionary.to_pylist(), codes
 
 
 def _unevenly_spaced(grid: Grid) -> list[int]:
@@ -49,89 +184,3 @@ def _unevenly_spaced(grid: Grid) -> list[int]:
     later = (cells.places > 0) & (cells.codes != 0)
     uneven = cells.rows_with(later & spaced) & cells.rows_with(later & ~spaced)
     return list(grid.numbers[uneven])
-
-
-def _numbered_lines(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
-    """Blocks of the lines that hold anything, with their numbers."""
-    done = 0
-    for block in read_lines(path, encoding):
-        lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()
-        filled = pc.match_substring_regex(lines, r"\S")
-        if len(places := filled.to_numpy(zero_copy_only=False).nonzero()[0]):
-            yield done + 1 + places, lines if len(places) == len(lines) else lines.filter(filled)
-        done += len(lines)
-
-
-def _delimiter(lines: list[str], fewest_cells: int, columns: str | None) -> str:
-    """That of the header, or else of the first line."""
-    lines = [line for line in lines if line.strip(" ,;")] or lines
-    for line in lines:
-        for mark in _DELIMITERS:
-            if mark in line and Header.parse(line.split(mark), columns):
-                return mark
-    if "\t" in lines[0].strip():
-        return "\t"
-    bare = _QUOTED.sub("", lines[0])
-    enough = [mark for mark in ",;" if bare.count(mark) >= fewest_cells - 1]
-    if not enough:
-        raise ValueError(
-            f"expected {fewest_cells} or more cells between tabs, commas or semicolons, found "
-            f"{lines[0][:60]!r}; a title is skipped only above a header such as head,relation,tail"
-        )
-    if len(enough) > 1:
-        raise ValueError(
-            "commas or semicolons could separate these cells; quote the labels or use tabs"
-        )
-    return enough[0]
-
-
-def _split(blocks: Iterator[tuple[Any, Any]], delimiter: str, source: str) -> Grid:
-    """Cuts at every delimiter, even one within quotes."""
-    numbers, lengths, texts = [], [], [pa.array([""], pa.large_string())]
-    for own, lines in blocks:
-        cells = pc.split_pattern(lines, delimiter)
-        numbers.append(own)
-        lengths.append(pc.list_value_length(cells).to_numpy())
-        texts.append(cells.flatten())
-    coded = pa.chunked_array(texts).dictionary_encode().chunks
-    del texts
-    codes = np.concatenate([each.indices.to_numpy() for each in coded])[1:]
-    rows = Rows(coded[-1].dictionary.to_pylist(), codes, np.concatenate(lengths, dtype=np.int64))
-    return Grid(rows, np.concatenate(numbers), source)
-
-
-def _unquote(grid: Grid, delimiter: str) -> Grid:
-    if not any('"' in text for text in grid.cells.texts):
-        return grid
-    # In TSV a quote is text, unless a spreadsheet has put a whole cell in quotes.
-    cut = np.zeros(len(grid.cells), bool)
-    if delimiter != "\t":
-        cut = grid.cells.rows_with(grid.cells.cells_where(_is_cut))
-    whole, broken = grid.keep_rows(~cut), grid.keep_rows(cut)
-    parts = [whole.cells.rewrite(_unquoted), Rows.of(_parse_again(broken, delimiter))]
-    order = np.concatenate([whole.numbers, broken.numbers]).argsort(kind="stable")
-    return grid.with_cells(Rows.concat(parts).take(order))
-
-
-def _is_cut(cell: str) -> bool:
-    return cell.lstrip().startswith('"') and not _WHOLLY_QUOTED.fullmatch(cell.strip())
-
-
-def _unquoted(cell: str) -> str:
-    bare = cell.strip()
-    return bare[1:-1].replace('""', '"') if _WHOLLY_QUOTED.fullmatch(bare) else cell
-
-
-def _parse_again(grid: Grid, delimiter: str) -> Iterator[list[str]]:
-    # A last cell of our own shows when a stray quote has run on into the next line.
-    lines = (delimiter.join([*pieces, "."]) for pieces in grid.cells)
-    parsed = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    for row in range(len(grid.cells)):
-        try:
-            *cells, end = next(parsed)
-        except csv.Error:
-            cells, end = [], ""
-        if end != "." or parsed.line_num != row + 1:
-            cause = "a quote is not closed on this line; for line breaks in cells, use xlsx"
-            raise grid.error(row, cause)
-        yield cells

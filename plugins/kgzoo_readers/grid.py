@@ -1,15 +1,42 @@
 """A table's cells, whichever kind of file they came from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from kgzoo import KgzooError, Rows
 
 Mask = NDArray[np.bool_]
+Ints = NDArray[np.signedinteger]
+
+
+@dataclass(frozen=True)
+class Column:
+    """The filled cells of one column."""
+
+    rows: Ints
+    codes: Ints
+    texts: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def distinct(self) -> Ints:
+        return np.asarray(pd.unique(self.codes))
+
+    def values(self) -> Iterator[str]:
+        """Each text once."""
+        return map(self.texts.__getitem__, self.distinct)
+
+    def without(self, codes: Sequence[int]) -> "Column":
+        kept = ~np.isin(self.codes, codes)
+        return Column(self.rows[kept], self.codes[kept], self.texts) if len(codes) else self
 
 
 @dataclass(frozen=True)
@@ -21,8 +48,41 @@ class Grid:
     unit: str = "line"
     names: list[str] | None = None
     """The columns' names, if they are not among the rows."""
+    places: Ints | None = None
+    """Each cell's column, where rows are records that leave some out or fill one several times."""
     unevenly_spaced: Sequence[int] = ()
     """The numbers of rows in which a space follows some commas only, as it does within a label."""
+    is_spaced: bool = False
+    """Whether spaces were guessed to separate the cells, so that a label may have been cut."""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def codes(self, place: int) -> Ints:
+        """Each row's code in a column; 0 where it is empty."""
+        if self.places is None:
+            return self.cells.column(place)
+        codes, column = np.zeros(len(self), np.int32), self.column(place)
+        codes[column.rows] = column.codes
+        return codes
+
+    def column(self, place: int) -> Column:
+        cells = self.cells
+        rows: Ints
+        if self.places is None:
+            rows = (cells.lengths > place).nonzero()[0]
+            codes = cells.codes[cells.starts[rows] + place]
+        else:
+            places, order = self._by_place
+            own = order[slice(*places.searchsorted([place, place + 1]))]
+            rows, codes = cells.owners[own], cells.codes[own]
+        return Column(rows[codes != 0], codes[codes != 0], cells.texts)
+
+    @cached_property
+    def _by_place(self) -> tuple[Ints, Ints]:
+        assert self.places is not None
+        order = self.places.argsort(kind="stable")
+        return self.places[order], order
 
     def tidied(self) -> "Grid":
         """Without spaces around cells, empty cells at a row's end, or empty rows."""
@@ -34,10 +94,14 @@ class Grid:
         return self.with_cells(cells).keep_rows(cells.lengths > 0)
 
     def keep_rows(self, rows: Mask) -> "Grid":
-        return replace(self, cells=self.cells.keep_rows(rows), numbers=self.numbers[rows])
+        if rows.all():
+            return self
+        places = None if self.places is None else self.places[rows[self.cells.owners]]
+        cells = self.cells.keep_rows(rows)
+        return replace(self, cells=cells, numbers=self.numbers[rows], places=places)
 
     def with_cells(self, cells: Rows) -> "Grid":
-        return replace(self, cells=cells)
+        return replace(self, cells=cells, places=None)
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.numbers[row]}"

@@ -7,10 +7,23 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote
+from xml.parsers import expat
 
 from pyoxigraph import BlankNode, NamedNode, RdfFormat, Triple, parse
 
-from kgzoo import MAX_QUALIFIERS, KgzooError, Reader, Statement, line_error, read_lines
+from kgzoo import (
+    MAX_QUALIFIERS,
+    KgzooError,
+    Metadata,
+    Reader,
+    Rows,
+    Statement,
+    Statements,
+    line_error,
+    read_lines,
+    uncompressed,
+)
+from kgzoo_readers.annotations import with_annotations
 
 MAX_LINE = 2**24
 MAX_NESTING = 64
@@ -25,6 +38,7 @@ _TOKEN = re.compile(
     r"|'''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?|'(?:[^'\\\n]++|\\.)*+'?",
     re.DOTALL,
 )
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
 Labelled = tuple[str, str, str]
 
@@ -32,17 +46,19 @@ Labelled = tuple[str, str, str]
 class Turtle(Reader):
     syntax: ClassVar[RdfFormat] = RdfFormat.TURTLE
 
-    def read(self, path: Path) -> Iterator[Statement]:
+    def read(self, path: Path) -> Statements:
         text = "\n".join(read_lines(path, self.options.encoding, MAX_LINE, allow_nul=True))
-        _check_nesting(path, text)
-        place = Path(os.path.relpath(path, self.root or path.parent)).as_posix()
-        address = quote(place.removesuffix(".gz"))
+        text = self._checked(path, text)
+        address = quote(
+            uncompressed(Path(os.path.relpath(path, self.root or path.parent))).as_posix()
+        )
         scope = address if self.root else path.name.partition(".")[0]
         labels = _TermLabels(scope, text, scopes_named_nodes=self.root is not None)
         triples: dict[Labelled, None] = {}
         reified: dict[Labelled, Labelled] = {}
         try:
-            for subject, predicate, term, _ in parse(text, self.syntax, base_iri=_ROOT + address):
+            parser = parse(text, self.syntax, base_iri=_ROOT + address)
+            for subject, predicate, term, _ in parser:
                 triple = labels[subject], labels[predicate], labels[term]
                 triples[triple] = None
                 if triple[1] == _REIFIES and isinstance(term, Triple):
@@ -52,14 +68,63 @@ class Turtle(Reader):
                         labels[term.object],
                     )
         except SyntaxError as error:
-            raise line_error(path, error.lineno or 1, error.msg.partition(": ")[2]) from None
+            raise line_error(
+                path, error.lineno or 1, error.msg.partition(": ")[2] or error.msg
+            ) from None
         except MemoryError:
             raise KgzooError(f"{path}: a term is longer than the limit of 16 MiB") from None
-        return _with_qualifiers(path, triples, reified)
+        known = Metadata(prefixes={x: y.removeprefix(_ROOT) for x, y in parser.prefixes.items()})
+        rows = Rows.of(_with_qualifiers(path, triples, reified))
+        return with_annotations(Statements(rows, entities=known, relations=known))
+
+    def _checked(self, path: Path, text: str) -> str:
+        _check_nesting(path, text)
+        return text
 
 
 class NTriples(Turtle):
     syntax = RdfFormat.N_TRIPLES
+
+
+class NQuads(Turtle):
+    syntax = RdfFormat.N_QUADS
+
+
+class Trig(Turtle):
+    syntax = RdfFormat.TRIG
+
+
+class N3(Turtle):
+    syntax = RdfFormat.N3
+
+
+class JsonLd(Turtle):
+    syntax = RdfFormat.JSON_LD
+
+    def _checked(self, path: Path, text: str) -> str:
+        depth = 0
+        for token in _JSON_TOKEN.finditer(text):
+            depth += (token[0] in "[{") - (token[0] in "]}")
+            if depth > MAX_NESTING:
+                raise _too_deep(path, text, token.start(), "objects")
+        return text
+
+
+class RdfXml(Turtle):
+    syntax = RdfFormat.RDF_XML
+
+    def _checked(self, path: Path, text: str) -> str:
+        """Expat refuses entities that expand without bound, which the RDF parser does not."""
+        text = re.sub(r"\A\s*<\?xml[^>\n]*>", "", text)  # it names the encoding that is now undone
+        try:
+            expat.ParserCreate().Parse(text, True)
+        except expat.ExpatError as error:
+            raise line_error(
+                path, error.lineno, f"not XML: {expat.ErrorString(error.code)}"
+            ) from None
+        if re.search(r"<!ENTITY[^>]*&[^#>]*&", text):
+            raise KgzooError(f"{path}: an XML entity is built from several others")
+        return text
 
 
 class _TermLabels(dict[Any, str]):
@@ -119,7 +184,9 @@ def _check_nesting(path: Path, text: str) -> None:
     for token in _TOKEN.finditer(text):
         depth = max(0, depth + (token.lastgroup == "open") - (token.lastgroup == "close"))
         if depth > MAX_NESTING:
-            line = text.count("\n", 0, token.start()) + 1
-            raise line_error(
-                path, line, f"triple terms nest deeper than the limit of {MAX_NESTING}"
-            )
+            raise _too_deep(path, text, token.start(), "triple terms")
+
+
+def _too_deep(path: Path, text: str, place: int, what: str) -> KgzooError:
+    line = text.count("\n", 0, place) + 1
+    return line_error(path, line, f"{what} nest deeper than the limit of {MAX_NESTING}")

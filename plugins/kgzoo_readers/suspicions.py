@@ -2,19 +2,20 @@
 
 import logging
 import re
+import shlex
 
 import numpy as np
 
 from kgzoo import KgzooError
+from kgzoo_readers.column_names import ROW_IDS, plain
 from kgzoo_readers.grid import Grid
 from kgzoo_readers.header import NAME_THE_COLUMNS, slots_named
+from kgzoo_readers.values import FEWEST_ROWS
 
 log = logging.getLogger("kgzoo.readers")
 
 _OR_INSIST = "if it is read right, pass --format statements"
 _COLUMN_NAME = re.compile(r"[:?#]?[^\W\d][\w ().:-]*")
-# Among fewer rows, one that stands out may well be a fact.
-_FEWEST_ROWS = 20
 # Ratios of distinct labels in the second column to those in the first that no graph has.
 _MANY_RELATIONS, _MANY_PER_HEAD = 200, 10
 
@@ -33,8 +34,16 @@ def refuse_unknown_header(grid: Grid) -> None:
         return
     # The relations may be in another column, so any will do whose other labels all recur.
     stands_out = any(lone[cells.column(place)].sum() == 1 for place in range(3))
-    if counts_up or slots_named(names) == 2 or (stands_out and len(cells) >= _FEWEST_ROWS):
-        raise grid.error(0, f"{names} looks like a header; {NAME_THE_COLUMNS}; {_OR_INSIST}")
+    has_row_each = len(np.unique(cells.column(0))) == len(cells)
+    is_catalogue = has_row_each and (
+        plain(names[0]) in (*ROW_IDS, "name", "title") or len(names) > 3
+    )
+    is_clear = counts_up or slots_named(names) == 2 or (stands_out and len(cells) >= FEWEST_ROWS)
+    if is_clear or (is_catalogue and (len(cells) >= FEWEST_ROWS or plain(names[0]) in ROW_IDS)):
+        option = shlex.quote(f"entity={names[0]}")
+        advice = f"for a row for each entity, pass --columns {option}; else " * has_row_each
+        cause = f"{names[:20]} looks like a header; {advice}{NAME_THE_COLUMNS}; {_OR_INSIST}"
+        raise grid.error(0, cause)
     if stands_out:
         log.warning("%s is read as a fact. If it is a header, %s.", grid.place(0), NAME_THE_COLUMNS)
 
@@ -55,7 +64,7 @@ def refuse_tuples(grid: Grid) -> None:
         return
     crowded = relations >= max(_MANY_RELATIONS, _MANY_PER_HEAD * heads)
     # One subject's description also has a new relation in nearly every row.
-    varied = heads > 1 and relations >= max(_FEWEST_ROWS, 0.6 * len(cells), 1.5 * heads)
+    varied = heads > 1 and relations >= max(FEWEST_ROWS, 0.6 * len(cells), 1.5 * heads)
     finding = (
         f"{grid.source} has {heads:,} heads and {relations:,} relations; if its first column is "
         "the relation, use --format tuples"

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from kgzoo import Statement
+from kgzoo import Metadata, Statement
+from kgzoo_readers.annotations import language_turn
 
 _PREFIXES = {"item": "Q", "property": "P", "lexeme": "L"}
 _GREGORIAN, _EARTH = "Q1985727", "Q2"
@@ -16,13 +17,26 @@ _MILLENNIUM, _CENTURY, _DECADE, _YEAR, _MONTH, _DAY = range(6, 12)
 
 def is_entity(record: dict[str, Any]) -> bool:
     has_statements = "claims" in record or "lemmas" in record or record.get("type") == "mediainfo"
+    has_statements |= isinstance(record.get("labels"), dict)
     return isinstance(record.get("entities"), dict) or ("id" in record and has_statements)
 
 
-def statements(record: dict[str, Any], skipped: Counter[str]) -> Iterator[Statement]:
-    """Counts in `skipped` what states no fact."""
+def statements(
+    record: dict[str, Any], skipped: Counter[str], found: Metadata
+) -> Iterator[Statement]:
+    """Counts in `skipped` what states no fact, and adds names and descriptions to `found`."""
     try:
         for entity in _entities(record):
+            for own, key in (
+                (found.names, "lemmas"),
+                (found.names, "labels"),
+                (found.descriptions, "descriptions"),
+            ):
+                if by_language := entity.get(key):
+                    text = by_language[min(by_language, key=language_turn)]
+                    own[entity["id"].strip()] = (
+                        text if isinstance(text, str) else text["value"]
+                    ).strip()
             for claim in _listed(entity.get("claims") or entity.get("statements")):
                 if claim.get("rank") == "deprecated":
                     skipped["deprecated statements"] += 1

@@ -1,4 +1,4 @@
-"""The cells of an Excel sheet."""
+"""The cells of a spreadsheet."""
 
 import datetime
 from pathlib import Path
@@ -9,26 +9,31 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from kgzoo import KgzooError, Rows, read_bytes
 from kgzoo_readers import TableOptions
+from kgzoo_readers.column_choice import ColumnChoice
 from kgzoo_readers.grid import Grid
 from kgzoo_readers.header import ROWS_SEARCHED, Header
 
 
-def read_workbook(path: Path, options: TableOptions) -> Grid:
-    """The named sheet; or else the only one with a header, or the only one with any cells."""
+def read_workbook(path: Path, options: TableOptions) -> list[Grid]:
+    """The named sheet, or all; else the only one with a header, or the only one with any cells."""
     try:
         with CalamineWorkbook.from_filelike(read_bytes(path)) as book:
             names = book.sheet_names
             wanted = [name for name in names if (options.sheet or name).lower() == name.lower()]
+            if is_all := options.sheet == "all" and not wanted:
+                wanted = names
             sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in wanted)
             grids = {sheet.name: _grid(path, sheet) for sheet in sheets}
     except CalamineError as error:
-        raise KgzooError(f"{path}: not a readable xlsx file: {error}") from None
+        raise KgzooError(f"{path}: not a readable workbook: {error}") from None
     filled = [name for name, grid in grids.items() if len(grid.cells)]
     headed = [name for name in filled if _has_header(grids[name].cells, options.columns)]
-    if len(likely := headed or filled or wanted[:1]) != 1:
+    if len(likely := headed or filled or wanted[:1]) != 1 and not is_all:
         listed = ", ".join(map(repr, likely or names))
-        raise KgzooError(f"{path} has the sheets {listed}; choose one with --sheet")
-    return grids[likely[0]]
+        raise KgzooError(
+            f"{path} has the sheets {listed}; choose one with --sheet NAME, or pass --sheet all"
+        )
+    return [grids[name] for name in likely]
 
 
 def _grid(path: Path, sheet: CalamineSheet) -> Grid:
@@ -54,4 +59,5 @@ def _text(value: Any) -> str:
 
 
 def _has_header(cells: Rows, columns: str | None) -> bool:
-    return any(Header.parse(cells.row(row), columns) for row in range(len(cells))[:ROWS_SEARCHED])
+    choice = ColumnChoice.parse(columns)
+    return any(Header.parse(cells.row(row), choice) for row in range(len(cells))[:ROWS_SEARCHED])

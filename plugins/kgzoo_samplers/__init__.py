@@ -78,6 +78,13 @@ def kgzoo_components() -> list[Component]:
         ),
         Component(
             "sampler",
+            "same-type",
+            "Entities that share one of the answer's given types.",
+            "kgzoo_samplers.by_type:SameType",
+            TypedOptions,
+        ),
+        Component(
+            "sampler",
             "all",
             "Every entity or relation; with the softmax loss, the full softmax.",
             "kgzoo_samplers.samplers:All",
