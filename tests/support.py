@@ -159,8 +159,8 @@ def as_text(rows, delimiter=","):
     return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
 
 
-def annotated_graph():
+def annotated_graph(entities=60):
     """With weights, false facts and types."""
-    table = frame(*plain_graph(900))
+    table = frame(*plain_graph(900, entities=entities))
     table = table.assign(weight=table.index % 7 + 1, label=table.index % 4 > 0)
     return kgzoo.load_data(table, types={f"N{n}": f"kind {n % 3}" for n in range(50)})

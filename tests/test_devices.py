@@ -167,7 +167,7 @@ def warm_step(device, options):
     if "regularizer" in options:
         graph = as_two_domains(random_graph(400, 2000, relations=5))
     elif options.get("sampler") == "same-type":
-        graph = annotated_graph()
+        graph = annotated_graph(entities=1000)
     else:
         graph = random_graph(20_000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
     run = kgzoo.untrained(graph, dim=8, valid_size=0, device=device, **options)

@@ -111,11 +111,11 @@ def test_classification_takes_its_thresholds_from_validation(run):
     valid, test = scored("valid"), scored("test")
     likes = valid[valid.relation == "likes"]  # no other relation has false facts
     own, shared = (
-        best_threshold(x.plausibility.to_numpy(), x.truth.to_numpy()) for x in (likes, valid)
+        best_threshold(x[found["measure"]].to_numpy(), x.truth.to_numpy()) for x in (likes, valid)
     )
-    called = test.plausibility > np.where(test.relation == "likes", own, shared)
+    called = test[found["measure"]] > np.where(test.relation == "likes", own, shared)
     assert found["accuracy"] == pytest.approx((called == test.truth).mean())
-    assert found["roc_auc"] == pytest.approx(roc_auc_score(test.truth, test.plausibility))
+    assert found["roc_auc"] == pytest.approx(roc_auc_score(test.truth, test[found["measure"]]))
     assert found["accuracy"] > max(test.truth.mean(), 0.8)
 
 

@@ -2,57 +2,74 @@
 
 __lazy_modules__ = ["sklearn.metrics"]
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from sklearn.metrics import f1_score, roc_auc_score
+from torch import Tensor
 
 from kgzoo.asking.calibration import altered_facts
 from kgzoo.asking.plausibility import plausibility
 from kgzoo.data.fact_table import RELATION, FactTable
 from kgzoo.data.reading import SplitFacts
 from kgzoo.model.model import Model
+from kgzoo.ranking.scoring import score_each
 
-# A relation with fewer true or fewer false validation facts takes the threshold of all together.
-_FEWEST_FACTS = 5
+# Raw scores suit false facts that differ from true ones in their tail. Plausibility suits any.
+_MEASURES: dict[str, Callable[[Model, FactTable], Tensor]] = {
+    "plausibility": plausibility,
+    "score": lambda model, facts: score_each(model, facts.to(model.device), "tail"),
+}
+
+
+class _Scored(NamedTuple):
+    scores: np.ndarray
+    truth: np.ndarray
+    relations: np.ndarray
+
+    @classmethod
+    def of(cls, model: Model, facts: SplitFacts, measure: str) -> "_Scored":
+        both = FactTable.concat(facts)
+        scores, truth = _MEASURES[measure](model, both), np.arange(len(both)) < len(facts.true)
+        return cls(scores.cpu().numpy(), truth, both.triples[:, RELATION].numpy())
+
+    def thresholds(self, relations: int) -> np.ndarray:
+        """A relation without both true and false facts takes the threshold of all together."""
+        thresholds = np.full(relations, best_threshold(self.scores, self.truth))
+        for relation in np.intersect1d(self.relations[self.truth], self.relations[~self.truth]):
+            own = self.relations == relation
+            thresholds[relation] = best_threshold(self.scores[own], self.truth[own])
+        return thresholds
+
+    def called_true(self, thresholds: np.ndarray) -> np.ndarray:
+        return np.asarray(self.scores > thresholds[self.relations])
+
+    def accuracy(self, thresholds: np.ndarray) -> float:
+        return float((self.called_true(thresholds) == self.truth).mean())
 
 
 def classify(
     model: Model, facts: SplitFacts, valid: SplitFacts | None, known: FactTable
 ) -> dict[str, Any]:
-    """A fact is called true if its plausibility is above its relation's threshold.
+    """A fact is called true if its measure is above its relation's threshold.
 
-    Thresholds come from the `valid` facts. If none of those is false, altered ones stand in.
+    Both are chosen on the `valid` facts. If none of those is false, altered ones stand in.
     """
-    scores, truth, relations = _scored(model, facts)
-    figures: dict[str, Any] = {"true": len(facts.true), "false": len(facts.false)}
-    figures["roc_auc"] = float(roc_auc_score(truth, scores))
-    if valid is None:
-        return figures | {"thresholds": None}
-    figures["thresholds"] = "valid" if len(valid.false) else "valid, against altered facts"
-    if not len(valid.false):
-        valid = SplitFacts(valid.true, altered_facts(valid.true, known, model.sizes.entities, 1))
-    called = scores > _thresholds(*_scored(model, valid), model.sizes.relations)[relations]
-    accuracy, f1 = float((called == truth).mean()), float(f1_score(truth, called))
-    return {"accuracy": accuracy, "f1": f1, **figures}
-
-
-def _scored(model: Model, facts: SplitFacts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    both = FactTable.concat(facts)
-    truth = torch.arange(len(both), device="cpu") < len(facts.true)
-    return plausibility(model, both).cpu().numpy(), truth.numpy(), both.triples[:, RELATION].numpy()
-
-
-def _thresholds(
-    scores: np.ndarray, truth: np.ndarray, relations: np.ndarray, count: int
-) -> np.ndarray:
-    thresholds = np.full(count, best_threshold(scores, truth))
-    fewer = np.minimum(*(np.bincount(relations[x], minlength=count) for x in (truth, ~truth)))
-    for relation in (fewer >= _FEWEST_FACTS).nonzero()[0]:
-        own = relations == relation
-        thresholds[relation] = best_threshold(scores[own], truth[own])
-    return thresholds
+    measure, basis, thresholds = "plausibility", None, {}
+    if valid:
+        basis = "valid" if len(valid.false) else "valid, against altered facts"
+        false = valid.false or altered_facts(valid.true, known, model.sizes.entities, 1)
+        tried = {x: _Scored.of(model, SplitFacts(valid.true, false), x) for x in _MEASURES}
+        thresholds = {x: own.thresholds(model.sizes.relations) for x, own in tried.items()}
+        measure = max(tried, key=lambda x: tried[x].accuracy(thresholds[x]))
+    scored, figures = _Scored.of(model, facts, measure), {}
+    if valid:
+        figures["accuracy"] = scored.accuracy(thresholds[measure])
+        figures["f1"] = float(f1_score(scored.truth, scored.called_true(thresholds[measure])))
+    figures["roc_auc"] = float(roc_auc_score(scored.truth, scored.scores))
+    counts = {"true": len(facts.true), "false": len(facts.false)}
+    return {**figures, **counts, "measure": measure, "thresholds": basis}
 
 
 def best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:

@@ -38,7 +38,6 @@ class Wishes:
 class Predictor:
     def __init__(self, model: Model, dataset: Dataset) -> None:
         self._model, self._words = model, dataset.vocabulary
-        self._has_names = any(each.metadata.names for each in vars(self._words).values())
         self._known = EntailedFacts(dataset.known.to(model.device))
 
     @torch.inference_mode()
@@ -53,6 +52,8 @@ class Predictor:
                 parts += self._answers(rows[mine], queries[mine], pool, wishes)
         if len(parts) == 1:
             return parts[0]
+        if any("name" in part for part in parts):  # perhaps only the relations have names
+            parts = [{"name": np.full(len(part["label"]), None), **part} for part in parts]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         order = columns["question"].argsort(kind="stable")
         return {name: column[order] for name, column in columns.items()}
@@ -74,8 +75,7 @@ class Predictor:
             found = {"question": rows[chunk][best[0]], "score": scores[best], "known": known[best]}
             columns = {name: values.cpu().numpy() for name, values in found.items()}
             columns["label"] = np.array([names[index] for index in ids[best[1]].tolist()], object)
-            if self._has_names:
-                known_as = labels.metadata.names
+            if known_as := labels.metadata.names:
                 columns["name"] = np.array(list(map(known_as.get, columns["label"])), object)
             if calibration:
                 odds = log_odds(unknown)[best]
