@@ -15,7 +15,7 @@ from measure import arguments, timed
 from synthetic import write_facts
 
 ROUNDS = 5
-SIZES = 375_000, 750_000, 1_500_000, 3_000_000
+SIZES = 625_000, 1_250_000, 2_500_000, 5_000_000, 10_000_000
 # Memory is counted from after the imports, in a process of its own.
 ALONE = """
 import re, sys, time, kgzoo, kgzoo_readers.tables

@@ -1,3 +1,4 @@
+import logging
 import sys
 
 import pytest
@@ -44,6 +45,13 @@ def domains_run(domains, tmp_path_factory):
 def no_classes_left_registered():
     yield
     _registered.clear()
+
+
+@pytest.fixture(autouse=True)
+def no_log_level_left_set():
+    """A command that runs in this process sets one."""
+    yield
+    logging.getLogger("kgzoo").setLevel(logging.NOTSET)
 
 
 @pytest.fixture

@@ -13,12 +13,11 @@ from click.testing import CliRunner
 import kgzoo
 import measure
 from kgzoo.data.demo import demo_splits
-from kgzoo.data.tsv import encode_tsv
 from kgzoo.registry.settings import resolve
 from kgzoo.testing import assert_contract
 from kgzoo_cli.main import main
 from processes import torchrun
-from support import typed_graph, write_splits
+from support import as_text, typed_graph, write_splits
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -74,6 +73,15 @@ def test_links_lead_to_pages_and_headings():
             assert not anchor or anchor in [x.replace(" ", "-") for x in headings], (page, anchor)
 
 
+def test_the_table_examples():
+    edges, catalogue = blocks("tables.md", "csv")
+    Path("edges.csv").write_text(edges)
+    said = CliRunner().invoke(main, ["data", "stats", "edges.csv"]).stderr.splitlines()[0]
+    assert said in (DOCS / "tables.md").read_text("utf-8").splitlines()
+    Path("films.csv").write_text(catalogue)
+    assert kgzoo.load_data("films.csv", columns="entity=id").stats()["facts"] == {"train": 3}
+
+
 def test_the_config_example():
     Path("config.toml").write_text(*blocks("training.md", "toml"))
     assert resolve({}, "config.toml").values["learning_rate"] == 50
@@ -98,11 +106,12 @@ def paths(demo_run, domains):
     splits = demo_splits()
     write_splits(Path(), DATA=splits["train"], FILE=splits["test"], MORE=splits["valid"])
     write_splits(Path(), QUESTIONS=[["Student 1", "lives_in", "?"]])
+    write_splits(Path(), NAMES=[["Student 1", "Ada"]], TYPES=[["Cobaltia", "country"]])
     named = {path.stem: path.name for path in Path().iterdir()}
     typed_graph().to_csv("GRAPH", index=False)
     ada = ["Ada", "studied_at", "North Amberland Bridge Institute of Science", "field", "maths"]
-    Path("facts.tsv").write_bytes(encode_tsv([*splits["train"], ada]))
-    Path("more.tsv").write_bytes(encode_tsv([["Bo", "lives_in", "North Amberland"]]))
+    Path("facts.tsv").write_text(as_text([*splits["train"], ada], "\t"))
+    Path("more.tsv").write_text("Bo\tlives_in\tNorth Amberland\n")
     first, second = (str(domains / f"domain{number}.tsv") for number in (1, 2))
     graphs = {"FIRST": first, "ours.tsv": first, "SECOND": second, "theirs.tsv": second}
     return named | graphs | {"RUN": str(demo_run.path)}

@@ -19,7 +19,7 @@ from kgzoo.errors import KgzooError, unknown
 
 log = logging.getLogger(__name__)
 
-_MOST_COLUMNS = 64
+_MOST_COLUMNS, _MOST_TITLES = 64, 3
 
 
 def read_aliases(
@@ -74,7 +74,7 @@ def _pairs(rows: Rows, known: Set[str]) -> list[tuple[str, str]]:
 def _oriented(
     rows: Sequence[tuple[str, str]], labels: Sequence[Set[str]], prefixes: Sequence[str]
 ) -> list[tuple[str, str]]:
-    """The pairs with domain 1 first, and without a header: a first row that names no entity."""
+    """The pairs with domain 1 first, and without the first rows if they name no entity."""
     unequal = [(first, second) for first, second in rows if first != second]
     straight, swapped = (
         any(
@@ -86,9 +86,10 @@ def _oriented(
     flip = int(swapped and not straight)
     pairs = [(prefixes[0] + row[flip], prefixes[1] + row[1 - flip]) for row in rows]
     folded = {label.casefold() for known in labels for label in known}
-    if len(pairs) > 1 and folded.isdisjoint(label.casefold() for label in pairs[0]):
-        log.info("The alignment's first row, %r, is taken for a header.", rows[0])
-        pairs = pairs[1:]
+    for row in rows[:_MOST_TITLES]:
+        if len(pairs) > 1 and folded.isdisjoint(label.casefold() for label in pairs[0]):
+            log.info("The alignment's row %r is taken for a title or header.", row)
+            pairs = pairs[1:]
     if not pairs:
         raise KgzooError("there are no pairs")
     for pair in pairs:
