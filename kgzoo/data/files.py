@@ -58,6 +58,12 @@ def read_text(
     Without an `encoding`, the text is UTF-8, or UTF-16 or UTF-32 if its first bytes say so.
     A NUL character is taken for a sign of another encoding.
     """
+    return (block for _, block in _numbered_blocks(path, encoding, size, allow_nul))
+
+
+def _numbered_blocks(
+    path: Path, encoding: str | None, size: int, allow_nul: bool
+) -> Iterator[tuple[int, str]]:
     advice = "save the file as UTF-8, or name its encoding, as in --encoding cp1252"
     line = 1
     try:
@@ -69,7 +75,7 @@ def read_text(
                     number = line + block.count("\n", 0, bad.start())
                     cause = "a NUL character" if bad[0] == "\0" else f"not {encoding} text"
                     raise line_error(path, number, f"{cause}; {advice}")
-                yield block.removeprefix("\ufeff") if line == 1 else block
+                yield line, block.removeprefix("\ufeff") if line == 1 else block
                 line += block.count("\n")
     except LookupError:
         raise KgzooError(f"unknown encoding {encoding!r}") from None
@@ -81,14 +87,13 @@ def read_lines(
     path: Path, encoding: str | None = None, longest: int = MAX_LINE, allow_nul: bool = False
 ) -> Iterator[str]:
     """Blocks of whole lines, each block without its last line end."""
-    line, unfinished = 1, ""
-    for block in read_text(path, encoding, longest, allow_nul):
-        if len(unfinished) + len(block.partition("\n")[0]) > longest:
+    unfinished = ""
+    for line, block in _numbered_blocks(path, encoding, longest, allow_nul):
+        if len(unfinished) + block.find("\n") % (len(block) + 1) > longest:
             raise line_error(path, line, f"longer than the limit of {longest:,} characters")
         lines, end, unfinished = (unfinished + block).rpartition("\n")
         if end:
             yield lines
-            line += block.count("\n")
     if unfinished:
         yield unfinished
 

@@ -185,7 +185,9 @@ def _claiming(ending: str) -> list[Component]:
 
 def _check(rows: Rows, name: str) -> None:
     """What holds for every reader's statements."""
-    malformed = (rows.lengths < 3) | (rows.lengths % 2 == 0) | rows.rows_with(rows.codes == 0)
+    malformed = (rows.lengths < 3) | (rows.lengths % 2 == 0)
+    if not rows.codes.all():
+        malformed |= rows.rows_with(rows.codes == 0)
     if malformed.any():
         row = int(malformed.argmax())
         raise KgzooError(f"{name}: fact {row + 1} lacks a label: {rows.row(row)[:9]}")

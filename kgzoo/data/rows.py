@@ -16,6 +16,8 @@ from kgzoo.errors import KgzooError
 Ints = NDArray[np.signedinteger]
 Mask = NDArray[np.bool_]
 
+_FIRST_ROWS = 100  # which are looked at without indexing all
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -72,10 +74,14 @@ class Rows:
         return (cells[start:end] for start, end in pairwise([0, *self.lengths.cumsum().tolist()]))
 
     def row(self, index: int) -> list[str]:
-        start = self.starts[index]
+        start = self.starts[index] if index > _FIRST_ROWS else self.lengths[:index].sum()
         return [self.texts[code] for code in self.codes[start : start + self.lengths[index]]]
 
     @property
+    def is_rectangular(self) -> bool:
+        return len(self.codes) == len(self) * self.width
+
+    @cached_property
     def width(self) -> int:
         """The most cells in a row."""
         return int(self.lengths.max(initial=0))
@@ -96,6 +102,8 @@ class Rows:
 
     def column(self, place: int) -> Ints:
         """Each row's code in a column; that of the empty text where the row is shorter."""
+        if self.is_rectangular and place < self.width:
+            return self.codes[place :: self.width].copy()
         codes, long_enough = np.zeros(len(self), np.int32), self.lengths > place
         codes[long_enough] = self.codes[self.starts[long_enough] + place]
         return codes

@@ -204,10 +204,12 @@ class Vocabulary:
 
     def encode(self, statements: Iterable[Statement]) -> FactTable:
         rows = Rows.of(statements)
-        texts, main = rows.texts, rows.codes[rows.places < 3].reshape(-1, 3)
+        texts, main = rows.texts, np.stack([rows.column(place) for place in range(3)], 1)
         heads, tails = self.entities.ids_of_codes(texts, main[:, ::2].ravel()).view(-1, 2).unbind(1)
         triples = torch.stack([heads, self.relations.ids_of_codes(texts, main[:, 1]), tails], 1)
-        roles, values = rows.codes[rows.places >= 3].reshape(-1, 2).T
+        roles, values = (
+            rows.codes[rows.places >= 3 if rows.width > 3 else slice(0)].reshape(-1, 2).T
+        )
         qualifiers = torch.stack(
             [self.roles.ids_of_codes(texts, roles), self.entities.ids_of_codes(texts, values)], 1
         )

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from kgzoo import Metadata, Statements
 
@@ -49,12 +50,13 @@ def language_turn(language: str) -> int:
 def with_annotations(statements: Statements) -> Statements:
     """Those facts stay facts."""
     rows, texts = statements.rows, statements.rows.texts
-    codes = [code for code, text in enumerate(texts) if text in _MEANINGS]
+    codes = [code for code in pd.unique(rows.column(1)).tolist() if texts[code] in _MEANINGS]
     if not codes:
         return statements
     starts = rows.starts[np.isin(rows.column(1), codes) & ~statements.false_rows]
     found, turns = Metadata(), dict[tuple[str, str], tuple[int, int]]()
-    for head, relation, tail in rows.codes[starts[:, None] + np.arange(3)].tolist():
+    triples = pd.DataFrame(rows.codes[starts[:, None] + np.arange(3)]).drop_duplicates()
+    for head, relation, tail in zip(*triples.to_numpy().T.tolist(), strict=True):
         label, (what, turn) = texts[head], _MEANINGS[texts[relation]]
         if what == "types":
             found.types.setdefault(label, []).append(texts[tail])
@@ -63,7 +65,6 @@ def with_annotations(statements: Statements) -> Statements:
         own = language_turn(language), turn
         if text and ((what, label) not in turns or own < turns[what, label]):
             turns[what, label], getattr(found, what)[label] = own, text
-    found.types = {label: list(dict.fromkeys(own)) for label, own in found.types.items()}
     of_relations = replace(found, types={})
     return replace(
         statements,

@@ -4,6 +4,8 @@ import logging
 import re
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgzoo_readers.grid import Grid, Mask
 
@@ -18,8 +20,10 @@ def without_comments(grid: Grid, fewest_cells: int, has_header: bool) -> Grid:
     cells = grid.cells
     if not len(cells):
         return grid
-    starts = [code for code, text in enumerate(cells.texts) if text[:1] in "#%/" and text]
-    marked = np.isin(cells.column(0), [x for x in starts if COMMENT.match(cells.texts[x])])
+    is_marked = pc.match_substring_regex(
+        pa.array(cells.texts, pa.large_string()), f"^{COMMENT.pattern}"
+    )
+    marked = is_marked.to_numpy(zero_copy_only=False)[cells.column(0)]
     skipped = marked & (cells.lengths < fewest_cells)
     if not has_header:
         skipped |= _unlike_the_rest(grid, marked)

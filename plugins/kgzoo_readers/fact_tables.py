@@ -105,10 +105,10 @@ def _say(grid: Grid, layout: Layout) -> None:
 
 def _take_node_rows(grid: Grid, header: Header) -> tuple[Grid, Metadata]:
     """Neo4j's APOC writes a row for each node, and then one for each edge."""
+    if grid.places is not None or grid.codes(header.main[0]).all():
+        return grid, Metadata()
     main = [grid.codes(place) for place in header.main]
     is_node = ~np.any(main, 0)
-    if not is_node.any() or grid.places is not None:
-        return grid, Metadata()
     cells, nodes = grid.cells, grid.cells.keep_rows(is_node)
     ends = np.unique(np.concatenate(main[:2])[np.tile(~is_node, 2)])
     if not len(ends) or np.isin(ends, nodes.codes).mean() < 0.5:

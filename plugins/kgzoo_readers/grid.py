@@ -70,13 +70,13 @@ class Grid:
         cells = self.cells
         rows: Ints
         if self.places is None:
-            rows = (cells.lengths > place).nonzero()[0]
-            codes = cells.codes[cells.starts[rows] + place]
+            rows, codes = np.arange(len(cells)), cells.column(place)
         else:
             places, order = self._by_place
             own = order[slice(*places.searchsorted([place, place + 1]))]
             rows, codes = cells.owners[own], cells.codes[own]
-        return Column(rows[codes != 0], codes[codes != 0], cells.texts)
+        filled = slice(None) if codes.all() else codes != 0
+        return Column(rows[filled], codes[filled], cells.texts)
 
     @cached_property
     def _by_place(self) -> tuple[Ints, Ints]:

@@ -24,7 +24,10 @@ ROWS_SEARCHED = MOST_TITLES + 1
 NAME_THE_COLUMNS = "call its columns head, relation and tail, or pass --columns HEAD,RELATION,TAIL"
 
 _PAIRS = [(head + suffix, tail + suffix) for head, tail in ENDS for suffix in SUFFIXES]
-_HEADS, _TAILS = zip(*_PAIRS, strict=True)
+_HEADS, _TAILS, _RELATIONS = (
+    {name: turn for turn, name in enumerate(dict.fromkeys(names))}
+    for names in (*zip(*_PAIRS, strict=True), RELATIONS)
+)
 # Below this length a column's name, such as `r` or `e1`, may well be a label.
 _SHORT = 3
 
@@ -32,7 +35,7 @@ _SHORT = 3
 def slots_named(names: Sequence[str]) -> int:
     """How many of head, relation and tail have a column with a name that is clearly one."""
     keys = {key for key in map(plain, names) if len(key) >= _SHORT}
-    return sum(not keys.isdisjoint(wanted) for wanted in (_HEADS, RELATIONS, _TAILS))
+    return sum(not keys.isdisjoint(wanted) for wanted in (_HEADS, _RELATIONS, _TAILS))
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Header:
         places = {
             plain(x): place for place, x in reversed(list(enumerate(names))) if place not in taken
         }
-        relations = [fixed["relation"]] if "relation" in fixed else _found(RELATIONS, places)
+        relations = [fixed["relation"]] if "relation" in fixed else _found(_RELATIONS, places)
         heads, tails = (
             [fixed[slot]] if slot in fixed else _found(usual, places)
             for slot, usual in (("head", _HEADS), ("tail", _TAILS))
@@ -88,8 +91,8 @@ def _has_main_columns(meanings: Mapping[int, str]) -> bool:
     return {"head", "tail"} <= set(meanings.values()) or "entity" in meanings.values()
 
 
-def _found(wanted: Sequence[str], places: Mapping[str, int]) -> list[int]:
-    return [places[name] for name in wanted if name in places]
+def _found(turns: Mapping[str, int], places: Mapping[str, int]) -> list[int]:
+    return [places[name] for name in sorted(places.keys() & turns.keys(), key=turns.__getitem__)]
 
 
 def _numbered(places: Mapping[str, int]) -> list[int]:
@@ -100,7 +103,9 @@ def _numbered(places: Mapping[str, int]) -> list[int]:
 
 
 def _named_as_pairs(places: Mapping[str, int]) -> list[tuple[int, int]]:
-    pairs = [pair for pair in _PAIRS if pair[0] in places and pair[1] in places]
+    pairs = (
+        [x for x in _PAIRS if x[0] in places and x[1] in places] if _found(_HEADS, places) else []
+    )
     ends = [(places[head], places[tail]) for head, tail in pairs]
     if len(numbered := _numbered(places)) > 1:
         # `start` and `end` alone are more often times.

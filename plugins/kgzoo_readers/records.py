@@ -97,14 +97,14 @@ class Json(Reader):
                     table.add(line, enumerate(record))
                 elif not isinstance(record, dict):
                     raise ValueError(f"expected an object, found {str(record)[:60]}")
-                elif is_row(tuple(record)):
+                elif is_row(keys := tuple(record)):
                     table.add(line, record.items())
                 elif wikidata.is_entity(record):
                     facts = wikidata.statements(record, skipped, known)
-                elif isinstance(record.get("nodes"), list) and record.keys() & {"links", "edges"}:
+                elif "nodes" in record and record.keys() & {"links", "edges"}:
                     graphs.append(graph_statements(self, _node_link_graph(record), path))
                 else:
-                    facts = [_fact(record)]
+                    facts = [_fact(record, keys)]
                 for fact in facts:
                     if (qualifiers := (len(fact) - 3) // 2) > MAX_QUALIFIERS:
                         raise ValueError(f"{qualifiers} qualifiers; the limit is {MAX_QUALIFIERS}")
@@ -126,10 +126,11 @@ class _RecordTable:
         self.numbers = array("q")
 
     def add(self, line: int, items: Iterable[tuple[Any, Any]]) -> None:
+        texts, keys, codes, places = self._texts, self._keys, self._codes, self._places
         for key, values in items:
             for value in (values.strip(),) if type(values) is str else _labels(key, values):
-                self._codes.append(self._texts[value])
-                self._places.append(self._keys[key])
+                codes.append(texts[value])
+                places.append(keys[key])
         self._ends.append(len(self._codes))
         self.numbers.append(line)
 
@@ -154,11 +155,11 @@ def _node_link_graph(record: dict[str, Any]) -> Any:
 def _records(path: Path, encoding: str | None) -> Iterator[tuple[int, Any]]:
     """Each record with its line. An array's records come one by one, so a dump is never held."""
     blocks = read_text(path, encoding, _BLOCK)
-    text, line, done, in_array = "", 1, 0, False
+    text, line, start, done, in_array = "", 1, 0, 0, False
     while True:
-        start = _BETWEEN.match(text, done).end()  # type: ignore[union-attr]
-        line += text.count("\n", done, start)
-        if text[start : start + 1] == "[]"[in_array]:
+        counted, start = start, _BETWEEN.match(text, done).end()  # type: ignore[union-attr]
+        line += text.count("\n", counted, start)
+        if text.startswith("[]"[in_array], start):
             done, in_array = start + 1, not in_array
             continue
         try:
@@ -176,14 +177,13 @@ def _records(path: Path, encoding: str | None) -> Iterator[tuple[int, Any]]:
             if len(text) - start > MAX_RECORD:
                 cause = f"a record longer than the limit of {MAX_RECORD:,} characters"
                 raise line_error(path, line, cause) from None
-            text, done = text[start:] + block, 0
+            text, start, done = text[start:] + block, 0, 0
         else:
             yield line, record
-            line += text.count("\n", start, done)
 
 
-def _fact(record: dict[str, Any]) -> Statement:
-    if not (found := _relation_in(tuple(record))):
+def _fact(record: dict[str, Any], keys: tuple[str, ...]) -> Statement:
+    if not (found := _relation_in(keys)):
         raise ValueError(
             "expected the keys RELATION_h and RELATION_t, RELATION0 and RELATION1, or head, "
             f"relation and tail, or a Wikidata entity; found {list(record)[:8]}; see --columns"
@@ -193,8 +193,9 @@ def _fact(record: dict[str, Any]) -> Statement:
     if "" in fact:
         raise ValueError(f"{(head, relation, tail)[fact.index('')]!r} has no value")
     for role in roles:
-        for label in filter(None, _labels(role, record[role])):
-            fact += role.strip(), label
+        for value in _listed(record[role]):
+            if label := _label(role, value):
+                fact += role.strip(), label
     return fact
 
 

@@ -26,7 +26,7 @@ MISSING = frozenset(
 )
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_SAMPLED_ROWS = 200_000
+_SAMPLED_ROWS = 50_000
 _TOLERANCE = 0.02
 _LEAST_EVIDENCE = 8
 

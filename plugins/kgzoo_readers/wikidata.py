@@ -16,9 +16,10 @@ _MILLENNIUM, _CENTURY, _DECADE, _YEAR, _MONTH, _DAY = range(6, 12)
 
 
 def is_entity(record: dict[str, Any]) -> bool:
+    if "entities" in record or "id" not in record:
+        return isinstance(record.get("entities"), dict)
     has_statements = "claims" in record or "lemmas" in record or record.get("type") == "mediainfo"
-    has_statements |= isinstance(record.get("labels"), dict)
-    return isinstance(record.get("entities"), dict) or ("id" in record and has_statements)
+    return has_statements or isinstance(record.get("labels"), dict)
 
 
 def statements(
