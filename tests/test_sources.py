@@ -223,6 +223,7 @@ def test_alignments_as_people_save_them(tmp_path, content):
     "content",
     [
         "My vectors\nlabel;x;y\n007;0,5;1\nNA;-2;1e-1\n",
+        "d1,d0,label,note\n1,0.5,007,ok\n0.1,-2,NA,\n",
         "2 2\n007 0.5 1\nNA -2 0.1\n",
         ",label,0,1\n0,007,0.5,1\n1,NA,-2,0.1\n",
         "label\tname\td0\td1\n007\tJames\t0.5\t1\nNA\t\t-2\t0.1\n",
@@ -251,3 +252,9 @@ def test_candidates_as_people_save_them(tmp_path, content):
     run = kgzoo.untrained([("a", "in", "Paris, Texas"), ("b", "in", "Rome"), ("c", "in", "Oslo")])
     answers = run.predict("c", "in", candidates=tmp_path / "list.csv")
     assert set(answers.label) == {"Paris, Texas", "Rome"}
+
+
+def test_questions_may_come_with_a_title_and_remarks(tmp_path):
+    (tmp_path / "q.csv").write_text("To ask\nhead,relation,tail,remark\nN1,binds,?,urgent\n")
+    run = kgzoo.untrained(GRAPH)
+    assert run.predict_many(tmp_path / "q.csv").label.equals(run.predict("N1", "binds").label)

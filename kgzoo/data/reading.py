@@ -71,6 +71,8 @@ class Reading:
         """For further files of a run's graph."""
         reading = cls(values, usual, keeps_rows, columns=dict(dataset.columns))
         reading.remember_roles(dataset.vocabulary)
+        if keeps_rows and not dataset.vocabulary.roles:  # questions often come with remarks
+            reading.columns["=roles"] = "none"
         return reading
 
     def for_other_tables(self) -> "Reading":

@@ -11,7 +11,7 @@ from kgzoo_readers.grid import Grid, Mask
 
 log = logging.getLogger("kgzoo.readers")
 
-COMMENT = re.compile(r"\s*(#+|%+|//)")
+COMMENT = re.compile(r"\s*(#+|%+|//|```)")
 MOST_TITLES = 19
 
 

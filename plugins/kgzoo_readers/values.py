@@ -19,6 +19,7 @@ NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)? ?%?")
 TIME = re.compile(
     r"(1\d|20)\d\d(\.0)?|[+-]?[\d#]{1,4}-[\d#]{2}(-[\d#]{2}([T ]\d.*)?)?"
     r"|\d\d?[/.-]\d\d?[/.-]\d{2,4}( \d.*)?|\d{4}/\d\d?/\d\d?"
+    r"|(\d\d?[ -])?(Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)[a-z]{,6}\.?[ -](\d\d?,? )?\d{4}"
 )
 NEVER_LABELS = "\\N", "####-##-##"
 MISSING = frozenset(

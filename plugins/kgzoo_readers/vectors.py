@@ -2,16 +2,18 @@
 
 import io
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
 
 from kgzoo import read_text
 from kgzoo_readers import TableOptions
+from kgzoo_readers.column_names import plain
 from kgzoo_readers.delimited import split_text
 from kgzoo_readers.delimiter import SPACE
 from kgzoo_readers.header import ROWS_SEARCHED
-from kgzoo_readers.values import NUMBER
+from kgzoo_readers.values import NUMBER, share_matching
 
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 
@@ -26,7 +28,8 @@ def read_vector_text(path: Path, options: TableOptions, text: str | None = None)
     rows = list(grid.cells)
     if (first := next((n for n in range(len(rows)) if _is_vector(rows, n)), None)) is None:
         raise ValueError("found none")
-    header = rows[first - 1] if first else []
+    has_header = first and len(rows[first - 1]) >= len(rows[first])
+    label, numbers = _columns(rows[first - 1] if has_header else [], rows[first:])
     table = pd.read_csv(
         io.StringIO(text),
         sep=r"\s+" if delimiter == SPACE else delimiter,
@@ -34,23 +37,33 @@ def read_vector_text(path: Path, options: TableOptions, text: str | None = None)
         skiprows=int(grid.numbers[first]) - 1,
         decimal="," if any(map(_DECIMAL_COMMA.fullmatch, grid.cells.texts)) else ".",
         skipinitialspace=True,
-        converters={0: str},
+        converters={label: str},
         keep_default_na=False,
         na_values=[""],
     )
-    table = table.dropna(axis=1, how="all")
-    if header[:1] == [""] and not pd.api.types.is_numeric_dtype(table[1]):  # pandas' own index
-        table, header = table.drop(columns=0), header[1:]
-    table = table.set_index(table.columns[0])
-    if header[1:2] == ["name"]:
-        table = table.drop(columns=1, errors="ignore")
-    return table.dropna(how="all")
+    table = table.set_index(label)[numbers]
+    return table[(table.index != "") | table.notna().any(axis=1)]
 
 
 def _is_vector(rows: list[list[str]], place: int) -> bool:
     """Not a title, a header, or word2vec's line of two counts."""
     row = rows[place]
     counts_up = any(row[n:] == list(map(str, range(len(row) - n))) for n in (1, 2) if len(row) > n)
-    is_short = len(row) == 2 < len(rows[-1])
-    is_header = counts_up and place + 1 < len(rows)
-    return len(row) > 1 and bool(NUMBER.fullmatch(row[-1])) and not is_short and not is_header
+    is_header = (counts_up and place + 1 < len(rows)) or len(row) == 2 < len(rows[-1])
+    return len(row) > 1 and any(map(NUMBER.fullmatch, row)) and not is_header
+
+
+def _columns(header: list[str], rows: list[list[str]]) -> tuple[int, list[int]]:
+    """That of the labels, and those of the numbers. Any other text is left out."""
+    columns = [list(filter(None, cells)) for cells in zip_longest(*rows, fillvalue="")]
+    names = dict(enumerate(map(plain, header)))
+    filled = [x for x, cells in enumerate(columns) if cells and names.get(x) != "name"]
+    words = [x for x in filled if share_matching(NUMBER, columns[x]) < 0.5]
+    called = [x for x in filled if names.get(x) in ("label", "id", "entity")]
+    # Labels may be numbers, so without a header they come first.
+    label = next(iter(called or (words if 0 in words or names else []) or filled or [0]))
+    is_index = names.get(0) in ("", "unnamed0")
+    numbers = [x for x in filled if x not in (label, *words) and not (is_index and x == 0)]
+    if all(re.fullmatch(r"d\d+", names.get(x, "")) for x in numbers):
+        numbers.sort(key=lambda place: int(names[place][1:]))
+    return label, numbers

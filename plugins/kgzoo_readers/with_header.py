@@ -60,6 +60,9 @@ def layout_by_header(grid: Grid, header: Header, earlier: Mapping[str, str]) -> 
         if place not in layout.meanings:
             _by_values(grid, layout, place, main)
     _refuse_misfits(grid, header, layout, undecided)
+    if earlier.get("=roles") == "none":
+        for place in set(undecided).intersection(layout.all("role")):
+            layout.ignore(place, "is no role, since the run has none")
     if grid.names is None:
         roles = set(layout.all("role"))
         layout.names = [_role(x) if place in roles else x for place, x in enumerate(header.names)]
