@@ -1,5 +1,7 @@
 """Growing a run, and starting from given weights or vectors."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -148,7 +150,6 @@ def test_vectors_from_elsewhere_start_the_entities_that_they_name(tmp_path, opti
         ("a,.1,.2\nb,.1\n", {}, "'b' lacks a number"),
         ("a,.1,.2\nb,.1,x\n", {}, "expected labels, each with its numbers"),
         ("a,\u22120.1,.2\n", {}, "expected labels, each with its numbers"),
-        ("a .1 .2\n", {}, "between tabs or commas"),
         ("", {}, "expected labels"),
         ("a,.1,.2\n", {"scorer": "profile"}, "computes its entities' vectors"),
     ],
@@ -188,21 +189,24 @@ def test_sizes_say_how_many_new_facts_are_held_out(files, sizes, added):
         assert len(drawn) > 10 if count is None else len(drawn) == count
 
 
-def test_one_table_saved_in_two_ways_adds_nothing_or_is_refused(tmp_path):
+def test_one_table_saved_in_two_ways_adds_nothing(tmp_path):
     table = frame(("a", "r", "b"), ("b", "r", "c")).assign(Year=[1990, None])
     old = kgzoo.train(table, out=tmp_path / "run", epochs=0)
     table.to_csv(tmp_path / "floats.csv")
     table.convert_dtypes().to_csv(tmp_path / "same.csv")
-    again = kgzoo.train(tmp_path / "same.csv", continue_from=old.path, epochs=0)
-    assert again.dataset.fingerprint == old.dataset.fingerprint
-    with pytest.raises(kgzoo.KgzooError, match=r"'1990\.0' where the run has '1990'"):
-        kgzoo.train(tmp_path / "floats.csv", continue_from=old.path)
+    (tmp_path / "pairs.csv").write_text("a,r,b,Year,1990.0\n")
+    for name in "same", "floats", "pairs":
+        again = kgzoo.train(tmp_path / f"{name}.csv", continue_from=old.path, epochs=0)
+        assert again.dataset.fingerprint == old.dataset.fingerprint
 
 
-def test_continuing_does_not_guess_columns_or_change_what_is_dropped(tmp_path):
+def test_continuing_keeps_the_columns_and_what_is_dropped(tmp_path):
     (path := tmp_path / "facts.csv").write_text("who,what,verb\na,b,r\n")
     old = kgzoo.train(path, out=tmp_path / "run", epochs=0, columns="who,verb,what")
+    again = kgzoo.train(path, continue_from=old.path, epochs=0)
+    assert again.dataset.fingerprint == old.dataset.fingerprint
+    replace(old, dataset=replace(old.dataset, columns={})).save(tmp_path / "format-4")
     with pytest.raises(kgzoo.KgzooError, match="pass --columns again"):
-        kgzoo.train(path, continue_from=old.path)
+        kgzoo.train(path, continue_from=tmp_path / "format-4")
     with pytest.raises(kgzoo.KgzooError, match="what the run dropped"):
         kgzoo.train(path, continue_from=old.path, columns="who,verb,what", drop_roles=True)

@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from kgzoo_readers.column_names import plain
 from kgzoo_readers.delimited import split_text
 from kgzoo_readers.delimiter import SPACE
 from kgzoo_readers.header import ROWS_SEARCHED
-from kgzoo_readers.values import NUMBER, share_matching
+from kgzoo_readers.values import NUMBER
 
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 
@@ -24,7 +25,7 @@ def read_vector_text(path: Path, options: TableOptions, text: str | None = None)
     text = "".join(read_text(path, options.encoding)) if text is None else text
     top = re.match(f"(?:.*\n?){{,{2 * ROWS_SEARCHED}}}", text)
     assert top
-    grid, delimiter = split_text([top[0]], path, options, 2)
+    grid, delimiter = split_text([top[0]], path, replace(options, quoting="csv"), 2)
     rows = list(grid.cells)
     if (first := next((n for n in range(len(rows)) if _is_vector(rows, n)), None)) is None:
         raise ValueError("found none")
@@ -54,14 +55,13 @@ def _is_vector(rows: list[list[str]], place: int) -> bool:
 
 
 def _columns(header: list[str], rows: list[list[str]]) -> tuple[int, list[int]]:
-    """That of the labels, and those of the numbers. Any other text is left out."""
+    """That of the labels, and those of the numbers. Other text needs a header, and is left out."""
     columns = [list(filter(None, cells)) for cells in zip_longest(*rows, fillvalue="")]
     names = dict(enumerate(map(plain, header)))
     filled = [x for x, cells in enumerate(columns) if cells and names.get(x) != "name"]
-    words = [x for x in filled if share_matching(NUMBER, columns[x]) < 0.5]
+    words = [x for x in filled if (names or not x) and not any(map(NUMBER.fullmatch, columns[x]))]
     called = [x for x in filled if names.get(x) in ("label", "id", "entity")]
-    # Labels may be numbers, so without a header they come first.
-    label = next(iter(called or (words if 0 in words or names else []) or filled or [0]))
+    label = next(iter(called or words or filled or [0]))
     is_index = names.get(0) in ("", "unnamed0")
     numbers = [x for x in filled if x not in (label, *words) and not (is_index and x == 0)]
     if all(re.fullmatch(r"d\d+", names.get(x, "")) for x in numbers):
