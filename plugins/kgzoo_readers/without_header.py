@@ -111,7 +111,7 @@ def _refuse_other_orders(
 ) -> None:
     """A graph has far fewer relations than entities."""
     first, second, third = (len(column.distinct) for column in columns)
-    if second < FEWEST_ROWS / 2:
+    if second < FEWEST_ROWS / 2 or (_overlap(columns[2], columns[0]) and not is_numbered):
         return
     if not is_numbered and not are_entities and first < third:
         return  # these look more like tuples
