@@ -14,7 +14,7 @@ from torch.testing import assert_close
 
 import kgzoo
 from processes import LOOPBACK, free_port, torchrun
-from support import random_statements, same_weights, weights, write_splits
+from support import annotated_graph, random_statements, same_weights, weights, write_splits
 
 pytestmark = pytest.mark.xdist_group("distributed")
 
@@ -57,7 +57,9 @@ def team(request, tmp_path_factory, demo_run, reranked_run, domains, domains_run
     facts = list(map(list, dict.fromkeys(map(tuple, random_statements(400, entities=40)))))
     graph = str(write_splits(folder / "graph", train=facts[:200], valid=facts[200:]))
     more = str(write_splits(folder / "more", train=[["n1", "p0", "new"], ["new", "p1", "n2"]]))
+    kgzoo.split_data(annotated_graph(), folder / "annotated graph")
     train = {
+        "annotated": {"data": str(folder / "annotated graph"), "scorer": "complex", "epochs": 2},
         "demo": {"data": None, "scorer": "hyper2"},
         "reranked": {"dim": 16, "epochs": 2},
         "domains": {"data": str(domains), "scorer": "rescal", "regularizer": "mmd", "epochs": 2},

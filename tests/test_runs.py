@@ -40,7 +40,9 @@ def test_saved_settings_repeat_a_run():
     assert same_weights(run, kgzoo.train(device="cpu", **run.settings.values))
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-2-profile", "format-2-rescal", "format-3"])
+@pytest.mark.parametrize(
+    "name", ["format-1", "format-2-profile", "format-2-rescal", "format-3", "format-5"]
+)
 def test_a_run_of_a_released_format_still_opens(name):
     run = kgzoo.load(FIXTURES / name / "run")
     expected = json.loads((FIXTURES / name / "expected.json").read_text())
