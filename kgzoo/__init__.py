@@ -60,7 +60,7 @@ from kgzoo.data.table_files import qualifiers_as_text, reason_as_text, write_tab
 from kgzoo.data.truth import TRUTH_VALUES
 from kgzoo.data.vocabulary import Sizes
 from kgzoo.errors import Diverged, FolderInUse, KgzooError, is_out_of_memory, unknown
-from kgzoo.model.distinct import distinct_ids, size_within
+from kgzoo.model.distinct import distinct_ids, has_fixed_shapes, size_within
 from kgzoo.model.facts import Facts, Qualifiers
 from kgzoo.model.groups import in_groups
 from kgzoo.model.interfaces import Aggregator, Blueprint, GraphScorer, Scorer
@@ -162,6 +162,7 @@ __all__ = [
     "extension",
     "free_name",
     "geoopt",
+    "has_fixed_shapes",
     "hookimpl",
     "in_groups",
     "inner_products",

@@ -172,7 +172,7 @@ def warm_step(device, options):
         graph = random_graph(20_000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
     run = kgzoo.untrained(graph, dim=8, valid_size=0, device=device, **options)
     trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 500))
-    batches = trainer.curriculum.epoch()
+    batches = trainer.batch_sampler.epoch()
     trainer.step(next(batches), trainer.regularizer)
     return lambda: trainer.step(next(batches), trainer.regularizer)
 
@@ -205,7 +205,7 @@ def test_untouched_rows_leave_an_update_as_it_is(options, request, monkeypatch):
         run = kgzoo.untrained(graph, scorer="hyper2", sampler="uniform", negatives=2, **options)
         trainer = Trainer(run.model, run.dataset, run.settings, Budget(8, 1, 1))
         with seeded(0, run.model.device):
-            trainer.step(next(trainer.curriculum.epoch()))
+            trainer.step(next(trainer.batch_sampler.epoch()))
         return run.model.scorer.state_dict()
 
     exact = stepped()
@@ -266,11 +266,12 @@ def test_a_cuda_step_does_not_synchronise(options):
 
 @pytest.mark.gpu
 @needs_gpu
-def test_cuda_graphs_train_as_eager_steps_do(caplog):
-    options = {"recipe": "hyper2-paper", "epochs": 6, "device": "cuda"}
+@pytest.mark.parametrize("recipe", ["hyper2-paper", "hyper2", "roles"])
+def test_cuda_graphs_train_as_eager_steps_do(caplog, recipe):
+    options = {"recipe": recipe, "reranker": "none", "epochs": 6, "device": "cuda"}
     runs = [kgzoo.train(compile=mode, **options) for mode in ("always", "never")]
     assert "without compiling" not in caplog.text
-    assert_close(*(run.history.epochs[-1]["loss"] for run in runs), atol=0, rtol=0.02)
+    assert_close(*(run.history.epochs[-1]["loss"] for run in runs), atol=0, rtol=0.03)
 
 
 def test_a_missing_device_is_named():

@@ -9,7 +9,7 @@ import torch
 from click.testing import CliRunner
 
 import kgzoo
-from kgzoo.training.objective import Objective
+from kgzoo.training.step import TrainingStep
 from kgzoo_cli.main import main
 from support import as_text, plain_graph
 
@@ -152,7 +152,7 @@ def test_ranks_by_type_are_those_among_the_type_and_the_protocol_says_so(run):
 def test_negatives_can_be_limited_by_type():
     run = kgzoo.untrained(GRAPH, types=TYPES, scorer="distmult", sampler="same-type", typed_share=1)
     sampler, labels = (
-        Objective(run.model, run.dataset, run.settings, 1).sampler,
+        TrainingStep(run.model, run.dataset, run.settings).sampler,
         run.dataset.vocabulary.entities,
     )
     answers = labels.ids(["N10", "N3", "N0"])[:, None].to(run.model.device)

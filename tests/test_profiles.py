@@ -101,19 +101,17 @@ def test_a_step_hides_every_link_between_its_questions_and_their_candidates(doma
     run = kgzoo.train(domains, epochs=0, reciprocal=reciprocal, device="cpu")
     trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 1))
     sides, taught = run.dataset.domains.membership, []
-    for batch in trainer.curriculum.epoch():
+    for batch in trainer.batch_sampler.epoch():
         linked = torch.zeros(len(sides), len(sides), dtype=torch.bool)
         linked[batch.visible.triples[:, 0], batch.visible.triples[:, 2]] = True
         linked = linked | linked.T
         assert 0.6 < len(batch.visible) / len(run.model.train) < 0.9
-        for task in batch.tasks:
-            facts = task.queries.fill(
-                trainer.objective.sampler.sample(task.queries, task.frequency).ids
-            )
+        for task in batch.parts:
+            facts = task.queries.fill(trainer.step.sampler.sample(task.queries, task.frequency).ids)
             assert not linked[facts.head, facts.tail].any()
             assert (sides[facts.head] & sides[facts.tail]).all()
         taught += batch.triples.tolist()
-    assert sorted(taught) == sorted(trainer.curriculum.facts.triples.tolist())
+    assert sorted(taught) == sorted(trainer.batch_sampler.facts.triples.tolist())
 
 
 def test_the_default_beats_counting_across_domains_and_finds_symmetry_within(domains_run):

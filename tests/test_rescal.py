@@ -61,7 +61,7 @@ def test_no_matrix_is_looked_up_for_a_negative_or_even_for_each_fact():
 
 def test_steps_of_the_paper_recipe_are_torchs_adam_on_the_hinge(domains, monkeypatch):
     trainer = trainer_for(domains, recipe="interdomain-paper", l2=0.3, weight_decay=0.01)
-    sampler, drawn = trainer.objective.sampler, []
+    sampler, drawn = trainer.step.sampler, []
     sample, sides = sampler.sample, trainer.model.domains.membership
 
     def spy(queries, frequency):
@@ -72,13 +72,14 @@ def test_steps_of_the_paper_recipe_are_torchs_adam_on_the_hinge(domains, monkeyp
     monkeypatch.setattr(sampler, "sample", spy)
     tables = entities, relations = copies(trainer.model.scorer)
     optimizer = torch.optim.Adam(tables, 0.005, weight_decay=0.01)
-    for batch in trainer.curriculum.epoch():
+    mean_size = len(trainer.batch_sampler.facts) / trainer.batch_sampler.steps
+    for batch in trainer.batch_sampler.epoch():
         drawn.clear()
         loss = trainer.step(batch)
         scores = torch.cat([direct(normalize(entities), relations, facts) for facts in drawn])
-        assert scores.shape == (len(batch.triples), 2)
+        assert scores.shape == (sum(len(part.queries) for part in batch.parts), 2)
         assert all((sides[facts.head] & sides[facts.tail]).all() for facts in drawn)
-        hinge = (1 - scores[:, 0] + scores[:, 1]).relu().mean()
+        hinge = (1 - scores[:, 0] + scores[:, 1]).relu().sum() / mean_size
         ends = torch.cat([ids.flatten() for facts in drawn for ids in (facts.head, facts.tail)])
         touched = entities[ends.unique()], relations[batch.triples[:, 1].unique()]
         optimizer.zero_grad()
@@ -101,7 +102,7 @@ def test_the_l2_penalty_is_the_same_for_touched_rows_alone():
         )
         before = copies(trainer.model.scorer)[0].detach()
         torch.manual_seed(0)
-        trainer.step(next(trainer.curriculum.epoch()))
+        trainer.step(next(trainer.batch_sampler.epoch()))
         moves.append(trainer.model.scorer.entities.weight.detach() - before)
     touched = (moves[1] != 0).any(1, keepdim=True)
     assert 9 < touched.sum() <= 27
@@ -122,8 +123,8 @@ def test_an_epochs_squared_losses_add_up_to_the_dense_objective(domains, two_dom
     expected = errors.square().sum() / 2 + 0.7 / 2 * sum(each.square().sum() for each in tables)
 
     total, gradients = 0, [torch.zeros_like(each).flatten(1) for each in tables]
-    for batch in trainer.curriculum.epoch():
-        ((loss, parts),) = trainer.objective.gradients(batch, None)
+    for batch in trainer.batch_sampler.epoch():
+        loss, parts = trainer.step.gradients(batch, None)
         total += loss * len(batch.triples)
         for index, gradient in enumerate(gradients):
             for ids, rows in parts[index]:

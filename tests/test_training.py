@@ -13,10 +13,11 @@ from kgzoo.data.demo import demo_splits
 from kgzoo.data.vocabulary import Sizes
 from kgzoo.training import selection
 from kgzoo.training.budget import plan_budget
-from kgzoo.training.compiled import WATCHED_STEPS
+from kgzoo.training.step import TrainingStep
 from kgzoo.training.trainer import Trainer
 from support import (
     frame,
+    plain_graph,
     random_model,
     random_statements,
     same_weights,
@@ -43,7 +44,7 @@ def untrained_trainer(data, **options):
 
 def test_a_step_of_the_paper_recipe_is_the_transcriptions(graph, monkeypatch):
     trainer = untrained_trainer(graph, recipe="hyper2-paper")
-    scorer, sample, samples = trainer.model.scorer, trainer.objective.sampler.sample, []
+    scorer, sample, samples = trainer.model.scorer, trainer.step.sampler.sample, []
     oracle = from_hyper2(scorer, "min", "add")
 
     def spy(queries, frequency):
@@ -61,12 +62,14 @@ def test_a_step_of_the_paper_recipe_is_the_transcriptions(graph, monkeypatch):
             samples.append(torch.stack(columns, 1)[None])
         return candidates
 
-    monkeypatch.setattr(trainer.objective.sampler, "sample", spy)
+    monkeypatch.setattr(trainer.step.sampler, "sample", spy)
     torch.manual_seed(0)
-    loss = trainer.step(next(trainer.curriculum.epoch()))
-    assert [each.shape[1] for each in samples] == [101] * 128
+    loss = trainer.step(next(trainer.batch_sampler.epoch()))
+    assert {each.shape[1] for each in samples} == {101} and 120 < len(samples) < 132
+    # A step takes a slice of each kind of query, so it has a few more or fewer than the mean.
+    share = len(samples) * trainer.batch_sampler.steps / len(trainer.batch_sampler.facts)
 
-    optimizer, expected = oracle.optimizer(30.0), oracle.loss(samples)
+    optimizer, expected = oracle.optimizer(30.0), share * oracle.loss(samples)
     expected.backward()
     optimizer.step()
     assert float(loss) == pytest.approx(expected.item())
@@ -78,8 +81,8 @@ def test_a_step_of_the_paper_recipe_is_the_transcriptions(graph, monkeypatch):
 def epoch_slots(trainer):
     torch.manual_seed(0)
     counts = Counter()
-    for batch in trainer.curriculum.epoch():
-        for task in batch.tasks:
+    for batch in trainer.batch_sampler.epoch():
+        for task in batch.parts:
             counts[task.queries.slot] += len(task.queries)
     return counts
 
@@ -87,7 +90,7 @@ def epoch_slots(trainer):
 def test_the_paper_recipe_corrupts_one_slot_of_each_fact_uniformly(tmp_path):
     data = write_splits(tmp_path, train=random_statements(2000, entities=900, widths=(2,)))
     trainer = untrained_trainer(data, recipe="hyper2-paper")
-    counts, facts = epoch_slots(trainer), len(trainer.curriculum.facts)
+    counts, facts = epoch_slots(trainer), len(trainer.batch_sampler.facts)
     assert counts.total() == facts
     shares = {slot: count / facts for slot, count in counts.items()}
     assert shares == pytest.approx(
@@ -99,7 +102,7 @@ def test_the_paper_recipe_corrupts_one_slot_of_each_fact_uniformly(tmp_path):
 def test_the_default_recipe_trains_every_slot_at_any_arity(tmp_path, reciprocal):
     statements = random_statements(300, entities=900, widths=(0, 1, 3, 9, 70))
     trainer = untrained_trainer(write_splits(tmp_path, train=statements), reciprocal=reciprocal)
-    train = trainer.objective.sampler.train
+    train = trainer.step.sampler.train
     ends = {"tail": 2 * len(train)} if reciprocal else {"head": len(train), "tail": len(train)}
     assert epoch_slots(trainer) == {
         **ends,
@@ -112,11 +115,12 @@ def test_the_default_recipe_trains_every_slot_at_any_arity(tmp_path, reciprocal)
 def test_a_step_changes_only_the_rows_that_it_touched(tmp_path, optimizer):
     data = write_splits(tmp_path, train=random_statements(2000, entities=5000))
     trainer = untrained_trainer(data, optimizer=optimizer, batch_size=4, negatives=2)
-    table, batches = trainer.model.scorer.entities, trainer.curriculum.epoch()
+    table, batches = trainer.model.scorer.entities, trainer.batch_sampler.epoch()
     for batch in islice(batches, 3):
         before = table.weight.detach().clone()
         trainer.step(batch)
-        assert 0 < (table.weight != before).any(1).sum() <= 4 * 5 + 4 * 2
+        in_facts = torch.cat([part.queries.facts.entities() for part in batch.parts]).unique()
+        assert 0 < (table.weight != before).any(1).sum() <= len(in_facts) + 2 * len(batch.parts)
     assert table.weight.grad is None
 
 
@@ -216,26 +220,67 @@ def test_the_smallest_graphs_train(triples, recipe):
     assert set(run.predict("a", "likes", include_known=True).label) == {"a", triples[0][2]}
 
 
+# With all candidates and no dropout, a step has nothing random in it.
+CERTAIN = {"sampler": "all", "dim": 8, "epochs": 2, "batch_size": 64, "reranker": "none"}
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """The graphs that torch has captured whole. They run without being turned into C++."""
+    found, compile = [], torch.compile
+
+    def backend(graph, inputs):
+        found.append(graph)
+        return graph
+
+    def capture(traced, options, **how):
+        assert how["fullgraph"]
+        return compile(traced, backend=backend, **how)
+
+    monkeypatch.setattr(torch, "compile", capture)
+    return found
+
+
+@pytest.mark.parametrize("recipe", ["hyper2", "roles", "hyper2-paper"])
+def test_a_whole_training_is_one_graph(graph, recipe, traces, monkeypatch):
+    eager_steps, step = [], TrainingStep.__call__
+    monkeypatch.setattr(TrainingStep, "__call__", lambda *x: eager_steps.append(1) or step(*x))
+    run = kgzoo.train(graph, recipe=recipe, compile="always", epochs=5, dim=8, reranker="none")
+    assert len(traces) == len(eager_steps) == 1  # the one that was traced
+    assert run.history.epochs[-1]["loss"] < run.history.epochs[0]["loss"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scorer": "hyper2", "optimizer": "rsgd", "l2": 0.1, "corrupt": "one"},
+        {"scorer": "roles", "dropout": 0.0, "optimizer": "rsgd", "learning_rate": 0.5},
+    ],
+)
+def test_padding_changes_no_step(graph, options, traces):
+    runs = [kgzoo.train(graph, compile=x, **CERTAIN, **options) for x in ("always", "never")]
+    assert traces
+    assert_close(*map(weights, runs), atol=2e-3, rtol=1e-2)
+
+
 @pytest.mark.parametrize("can_compile", [True, False])
-def test_compiled_steps_equal_eager_ones(graph, can_compile, monkeypatch, caplog):
+def test_compiled_steps_equal_eager_ones(can_compile, monkeypatch, caplog):
     if not can_compile:
         monkeypatch.setattr(torch, "compile", lambda *given, **options: 1 / 0)
-    options = {
-        "recipe": "hyper2-paper",
-        "epochs": 8,
-        "relation_weight": 0.0,
-        "dim": 8,
-        "batch_size": 64,
-        "negatives": 7,
-    }
+    options = CERTAIN | {"scorer": "hyper2", "optimizer": "rsgd"}
     with caplog.at_level(logging.INFO, "kgzoo"):
-        compiled = kgzoo.train(graph, compile="always", **options)
+        runs = [kgzoo.train(plain_graph(), compile=x, **options) for x in ("always", "never")]
     assert "Compiling" in caplog.text
     assert ("without compiling" in caplog.text) != can_compile
-    assert 8 * 2 * len(compiled.dataset.splits["train"]) / 64 > 4 * WATCHED_STEPS
-    assert_close(
-        weights(compiled),
-        weights(kgzoo.train(graph, compile="never", **options)),
-        atol=2e-3,
-        rtol=1e-2,
-    )
+    assert_close(*map(weights, runs), atol=2e-3, rtol=1e-2)
+
+
+def test_a_plugin_that_does_not_say_it_is_traceable_runs_eagerly(graph, traces):
+    class Counted(kgzoo.Optimizer):
+        calls = 0
+
+        def step(self, rows, gradient):
+            Counted.calls += 1
+
+    kgzoo.train(graph, scorer="hyper2", optimizer=Counted, compile="always", epochs=3)
+    assert not traces and Counted.calls > 30

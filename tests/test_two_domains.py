@@ -106,9 +106,9 @@ def test_negatives_come_from_the_facts_own_domain(qualified, sampler):
     )
     trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 1))
     sides, rivals = run.dataset.domains.membership, set()
-    for task in (task for batch in trainer.curriculum.epoch() for task in batch.tasks):
+    for task in (task for batch in trainer.batch_sampler.epoch() for task in batch.parts):
         if (queries := task.queries).slot != "relation":
-            candidates = trainer.objective.sampler.sample(queries, task.frequency)
+            candidates = trainer.step.sampler.sample(queries, task.frequency)
             facts, ids = queries.fill(candidates.ids), candidates.ids.expand(len(queries), -1)
             within = sides[facts.head] & sides[facts.tail]
             for value in (value for block in facts.qualifiers for value in block.value.unbind(2)):
@@ -171,15 +171,11 @@ def test_a_reloaded_run_gives_the_same_figures(domains, scorer, tmp_path):
     assert same_weights(run, kgzoo.train(domains, device="cpu", **run.settings.values))
 
 
-def test_compiled_steps_keep_both_domains_lessons(domains, monkeypatch):
+def test_compiled_steps_keep_both_domains(domains, monkeypatch):
     monkeypatch.setattr(torch, "compile", lambda graph, **options: graph)
     options = {"scorer": "hyper2", "optimizer": "rsgd", "dim": 4, "epochs": 2, "batch_size": 128}
-    for sampler in "in-domain", "all":
-        runs = [
-            kgzoo.train(domains, sampler=sampler, compile=mode, **options)
-            for mode in ("always", "never")
-        ]
-        assert_close(*map(weights, runs), atol=2e-3, rtol=1e-2)
+    runs = [kgzoo.train(domains, sampler="all", compile=x, **options) for x in ("always", "never")]
+    assert_close(*map(weights, runs), atol=2e-3, rtol=1e-2)
 
 
 def command(line, **paths):

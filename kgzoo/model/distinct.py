@@ -1,16 +1,40 @@
 """Sizes that depend on the data, found without making the host wait for a GPU."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import torch
 from torch import Tensor
 
 # Elsewhere, a result whose size depends on the data stalls the queue of work.
 _NEVER_WAITED_FOR = ("cpu",)
 _COUNTING_BEATS_SORTING = 10
+_TRACING = ContextVar("tracing", default=False)
+
+
+@contextmanager
+def tracing() -> Iterator[None]:
+    token = _TRACING.set(True)
+    try:
+        yield
+    finally:
+        _TRACING.reset(token)
+
+
+def is_tracing() -> bool:
+    """Whether the work is being recorded, to be compiled."""
+    return _TRACING.get()
+
+
+def has_fixed_shapes(ids: Tensor) -> bool:
+    """Whether no shape may depend on the values of these."""
+    return is_tracing() or ids.device.type not in _NEVER_WAITED_FOR
 
 
 def size_within(size: Tensor, bound: int) -> int:
     """`size` on a CPU, and elsewhere its upper `bound`."""
-    return int(size) if size.device.type in _NEVER_WAITED_FOR else bound
+    return bound if has_fixed_shapes(size) else int(size)
 
 
 def distinct_ids(ids: Tensor, population: int, exact: bool = False) -> tuple[Tensor, Tensor]:
@@ -18,7 +42,7 @@ def distinct_ids(ids: Tensor, population: int, exact: bool = False) -> tuple[Ten
 
     Off the CPU, and unless `exact`, random others take the place of the repeats.
     """
-    if not exact and ids.device.type not in _NEVER_WAITED_FOR:
+    if not exact and has_fixed_shapes(ids):
         return _padded(ids, population)
     if population > _COUNTING_BEATS_SORTING * len(ids):
         rows, places = ids.unique(return_inverse=True)

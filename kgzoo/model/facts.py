@@ -35,6 +35,11 @@ class Facts:
         values = [block.value for block in self.qualifiers]
         return torch.cat([ids.flatten() for ids in (self.head, self.tail, *values)])
 
+    def tensors(self) -> list[Tensor]:
+        """In the order in which `map` visits them."""
+        blocks = (ids for block in self.qualifiers for ids in vars(block).values())
+        return [self.head, self.relation, self.tail, *blocks]
+
     def map(self, change: Callable[[Tensor], Tensor]) -> "Facts":
         return Facts(
             change(self.head),

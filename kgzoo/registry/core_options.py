@@ -93,7 +93,7 @@ class TrainOptions:
         4, "Stop after this many validations without a gain; 0 never stops early.", at_least=0
     )
     compile: Literal["auto", "always", "never"] = option(
-        "auto", "Compile steps that have per-fact negatives; auto does so in long trainings."
+        "auto", "Compile the training step; auto does so in long trainings that gain by it."
     )
     checkpoints: bool = option(True, "Save the training's state as it goes, for --resume.")
     seed: int = option(0, "Seed of every random choice.", at_least=0, below=2**63)

@@ -16,7 +16,7 @@ from kgzoo.model.division import entity_tables
 from kgzoo.model.model import Model
 from kgzoo.model.team import Team
 from kgzoo.registry.settings import Settings
-from kgzoo.training.trainer import OPTIMIZER_OF
+from kgzoo.training.step import OPTIMIZER_OF
 
 
 def write_together[T](

@@ -33,7 +33,8 @@ from kgzoo.runs.parts import read_parts
 from kgzoo.runs.run import Run, load
 from kgzoo.runs.storage import CHECKPOINT, damage_explained, read_checkpoint, run_folder
 from kgzoo.training.budget import plan_budget
-from kgzoo.training.trainer import OPTIMIZER_OF, Trainer
+from kgzoo.training.step import OPTIMIZER_OF
+from kgzoo.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
@@ -140,7 +141,7 @@ def _set_optimizers(
     """A new optimiser's first steps are so long that they would undo much of what was learned."""
     with damage_explained(folder):
         state = read()
-        for name, optimizer in trainer.updater.optimizers.items():
+        for name, optimizer in trainer.step.updater.optimizers.items():
             saved = state[OPTIMIZER_OF + name]
             for key, own in optimizer.state_dict().items():
                 if isinstance(own, Tensor) and key in saved:

@@ -11,7 +11,7 @@ import torch
 from kgzoo.model.facts import Facts
 from kgzoo.runs.run import Run, load
 from kgzoo.testing.bench import Bench, require
-from kgzoo.training.curriculum import Curriculum, Task
+from kgzoo.training.batches import BatchSampler, QueryBatch
 from kgzoo.training.interfaces import BatchLoss, Candidates
 
 
@@ -117,9 +117,9 @@ def _same_scores(first: Run, second: Run) -> bool:
     return first.score().score.equals(second.score().score)
 
 
-def _tasks(run: Run) -> Iterator[Task]:
-    for batch in Curriculum(run.model, run.settings.train, 64).epoch():
-        yield from batch.tasks
+def _tasks(run: Run) -> Iterator[QueryBatch]:
+    for batch in BatchSampler(run.model, run.settings.train, 64).epoch():
+        yield from batch.parts
 
 
 def _triples(run: Run) -> Facts:

@@ -6,7 +6,7 @@ from torch import Tensor
 from kgzoo.model.model import Model
 from kgzoo.model.shard import Loan
 from kgzoo.model.team import Team
-from kgzoo.training.gradients import Part, Parts, as_matrix, learned_parameters
+from kgzoo.training.gradients import Gradients, Part, as_matrix, learned_parameters
 
 
 class Exchange:
@@ -17,7 +17,7 @@ class Exchange:
         self._parameters = learned_parameters(model.scorer)
 
     @torch.no_grad()
-    def __call__(self, own: Parts) -> Parts:
+    def __call__(self, own: Gradients) -> Gradients:
         averaged, replicated = {}, {}
         for index, (parameter, table) in enumerate(self._parameters):
             parts = own.get(index, [])

@@ -6,15 +6,11 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from kgzoo.model.model import Model
 from kgzoo.model.shard import needs_all_entities
 from kgzoo.model.table import Table
-from kgzoo.training.interfaces import Loss
-from kgzoo.training.lessons import Lesson
 
 Part = tuple[Tensor, Tensor]  # row ids, which may repeat, and a gradient for each
-Parts = dict[int, list[Part]]  # by the parameter's index
-Gradients = tuple[Tensor, Parts]  # with the loss
+Gradients = dict[int, list[Part]]  # by the parameter's index
 
 # Up to this many numbers in a part, one call for all parts is worth copying them together.
 _LARGEST_JOINED = 2**15
@@ -29,16 +25,12 @@ def as_matrix(tensor: Tensor) -> Tensor:
     return tensor.reshape(len(tensor) if tensor.dim() else 1, -1)
 
 
-class Differentiator:
-    def __init__(self, model: Model, loss: Loss) -> None:
-        self._model, self._loss = model, loss
-        self._parameters = learned_parameters(model.scorer)
+class RowGradients:
+    def __init__(self, scorer: nn.Module) -> None:
+        self._parameters = learned_parameters(scorer)
 
-    def of_lessons(self, lessons: Sequence[Lesson]) -> Gradients:
-        return self.of(lambda: torch.stack([self.loss(each) for each in lessons]).sum())
-
-    def of(self, compute: Callable[[], Tensor]) -> Gradients:
-        """Differentiates the scalar that `compute` makes from the model."""
+    def __call__(self, compute: Callable[[], Tensor]) -> tuple[Tensor, Gradients]:
+        """The scalar that `compute` makes from the scorer, and its gradients."""
         lookups: list[list[tuple[Tensor, Tensor]]] = [[] for _ in self._parameters]
         try:
             self._record(lookups)
@@ -46,6 +38,8 @@ class Differentiator:
                 loss = compute()
         finally:
             self._record([None] * len(lookups))
+        if not loss.requires_grad:
+            return loss, {}
         # A parameter may also be used whole, as a layer's weights are; then it has no ids.
         sources: list[tuple[int, Tensor | None, Tensor]] = []
         for index, (parameter, _) in enumerate(self._parameters):
@@ -61,10 +55,6 @@ class Differentiator:
                     ids = torch.arange(len(as_matrix(gradient)), device=gradient.device)
                 parts[index].append((ids, gradient.reshape(len(ids), -1)))
         return loss.detach(), {index: _join(each) for index, each in parts.items()}
-
-    def loss(self, lesson: Lesson) -> Tensor:
-        scores = self._model.score(lesson.queries, lesson.candidates.ids)
-        return (self._loss(scores, lesson.candidates, lesson.queries.slot) * lesson.weight).sum()
 
     def _record(self, lookups: Sequence[list[tuple[Tensor, Tensor]] | None]) -> None:
         for (_, table), made in zip(self._parameters, lookups, strict=True):

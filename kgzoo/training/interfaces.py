@@ -56,6 +56,8 @@ class Sampler(Stateful, ABC):
     """Draws negatives with torch's global generator, on the queries' device."""
 
     component_kind: ClassVar[str] = "sampler"
+    is_per_query: ClassVar[bool] = False
+    """True if each query gets negatives of its own. Such steps repay compiling on a CPU too."""
     needs_types: ClassVar[bool] = False
     types: EntityTypes
     """Set before `prepare` if it `needs_types`. They are on the CPU."""
@@ -79,6 +81,7 @@ class Sampler(Stateful, ABC):
 class Loss(Stateful, ABC):
     component_kind: ClassVar[str] = "loss"
     reads_all_entities: ClassVar[bool] = False
+    traceable: ClassVar[bool] = True
 
     def __init__(self, options: Any, train: FactTable) -> None:
         self.options = options
@@ -138,7 +141,8 @@ class Optimizer(Stateful, ABC):
     def step(self, rows: Tensor, gradient: Tensor) -> None:
         """`rows` are distinct, and in order if they are all.
 
-        `gradient` is theirs, as stored, and may be overwritten.
+        `gradient` is theirs, as stored, and may be overwritten. A `traceable` optimiser may get a
+        row several times, each with its whole gradient.
         """
 
     def state_dict(self) -> dict[str, Any]:

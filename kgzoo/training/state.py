@@ -1,13 +1,17 @@
 """What a part of the trainer must remember for a training to be resumed."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 
 
 class Stateful:
     """By default the state is every attribute made of tensors, numbers, text, lists and dicts."""
+
+    traceable: ClassVar[bool] = False
+    """True if its work is a function of tensors, whose shapes do not depend on their values.
+    Only then can a step be compiled."""
 
     def state_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if _is_plain(value)}

@@ -16,21 +16,20 @@ from kgzoo.errors import Diverged
 from kgzoo.model.interfaces import GraphScorer, Scorer
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
+from kgzoo.training.batches import BatchSampler
 from kgzoo.training.budget import Budget
-from kgzoo.training.curriculum import Batch, Curriculum
-from kgzoo.training.cuts import CutCurriculum
+from kgzoo.training.compiled import CompiledStep
 from kgzoo.training.gradients import learned_parameters
+from kgzoo.training.graph_cuts import GraphCutBatchSampler
 from kgzoo.training.interfaces import DomainRegularizer
-from kgzoo.training.objective import Objective
 from kgzoo.training.selection import RunningMean, Validator
 from kgzoo.training.state import Stateful
-from kgzoo.training.updates import Updater
+from kgzoo.training.step import TrainingStep
 
 log = logging.getLogger(__name__)
 
-OPTIMIZER_OF = "optimizer of "  # then a parameter's name, as a key of the state
-
 _SNAPSHOTS_PER_EPOCH = 16
+_STEPS_THAT_REPAY_COMPILING = 12_000
 
 
 @dataclass(frozen=True)
@@ -47,16 +46,24 @@ class Trainer:
         self.model, self.validate_every = model, budget.validate_every
         self.epochs = budget.epochs if learned_parameters(model.scorer) else 0
         self.warm_epochs = int(options.warm_start * self.epochs)
-        curriculum = CutCurriculum if isinstance(model.scorer, GraphScorer) else Curriculum
-        self.curriculum = curriculum(model, options, budget.batch_size)
-        self.objective = Objective(model, dataset, settings, self.epochs * self.curriculum.steps)
-        self.updater = Updater(model, settings)
+        sampler = GraphCutBatchSampler if isinstance(model.scorer, GraphScorer) else BatchSampler
+        self.batch_sampler = sampler(model, options, budget.batch_size)
+        self.step = TrainingStep(model, dataset, settings)
+        self.compiled = CompiledStep(self.step) if self._is_worth_compiling(settings) else None
         self.mean = RunningMean(model, options.average)
         self.validator = Validator(dataset, options) if "valid" in dataset.splits else None
         self.regularizer: DomainRegularizer | None = None
         if settings.uses("regularizer"):
             self.regularizer = settings.create("regularizer", model.scorer.entities, dataset)
         self.records: list[dict[str, float]] = []
+
+    def _is_worth_compiling(self, settings: Settings) -> bool:
+        """On a CPU, shared negatives make a step mostly arithmetic, which compiling leaves."""
+        mode, steps = settings.train.compile, self.epochs * self.batch_sampler.steps
+        if mode == "never" or not self.step.traceable or settings.uses("regularizer"):
+            return False
+        is_bound_by_calls = self.model.device.type != "cpu" or self.step.sampler.is_per_query
+        return mode == "always" or (is_bound_by_calls and steps >= _STEPS_THAT_REPAY_COMPILING)
 
     @property
     def is_done(self) -> bool:
@@ -68,8 +75,8 @@ class Trainer:
         `between_epochs` is also called before the first epoch and after the last.
         """
         with tqdm(
-            total=self.epochs * self.curriculum.steps,
-            initial=len(self.records) * self.curriculum.steps,
+            total=self.epochs * self.batch_sampler.steps,
+            initial=len(self.records) * self.batch_sampler.steps,
             desc="Training",
             unit="step",
             leave=False,
@@ -118,8 +125,8 @@ class Trainer:
             "mean": self.mean,
             "validator": self.validator,
             "regularizer": self.regularizer,
-            **self.objective.parts,
-            **{OPTIMIZER_OF + name: each for name, each in self.updater.optimizers.items()},
+            "compiled": self.compiled,
+            **self.step.components,
         }
         return {name: part for name, part in parts.items() if part is not None}
 
@@ -139,12 +146,15 @@ class Trainer:
                 self._report(self.records)
 
     def _epoch(self, epoch: int, advance: Callable[[], object]) -> dict[str, float]:
-        start, steps = time.perf_counter(), self.curriculum.steps
+        start, steps = time.perf_counter(), self.batch_sampler.steps
         regularizer = self.regularizer if epoch > self.warm_epochs else None
         self.model.scorer.train()
         total = torch.zeros((), device=self.model.device)
-        for step, batch in enumerate(self.curriculum.epoch(), 1):
-            total += self.step(batch, regularizer)
+        compiled = self.compiled
+        for step, batch in enumerate(
+            self.batch_sampler.epoch(compiled.sizes if compiled else None), 1
+        ):
+            total += compiled(batch) if compiled else self.step(batch, regularizer)
             if (steps - step) % max(1, steps // _SNAPSHOTS_PER_EPOCH) == 0:
                 self.mean.add_snapshot()
             advance()
@@ -158,11 +168,6 @@ class Trainer:
             figures = regularizer.end_epoch() if regularizer else None
         seconds = time.perf_counter() - start
         return {"epoch": epoch, "loss": loss, "seconds": seconds, **(figures or {})}
-
-    def step(self, batch: Batch, regularizer: DomainRegularizer | None = None) -> Tensor | float:
-        gradients = self.objective.gradients(batch, regularizer)
-        self.updater.apply(gradients)
-        return sum(loss for loss, _ in gradients)
 
     def _report(self, epochs: list[dict[str, float]]) -> None:
         left = sum(each["seconds"] for each in epochs) / len(epochs) * (self.epochs - len(epochs))

@@ -1,16 +1,13 @@
 """Applies gradients to the rows that they belong to."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 
-from kgzoo.model.distinct import distinct_ids
+from kgzoo.model.distinct import distinct_ids, has_fixed_shapes, is_tracing
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 from kgzoo.training.exchange import Exchange
-from kgzoo.training.gradients import Gradients, Parts, as_matrix, learned_parameters
+from kgzoo.training.gradients import Gradients, as_matrix, learned_parameters
 from kgzoo.training.interfaces import Optimizer
 
 
@@ -30,40 +27,52 @@ class Updater:
             # The penalty is a mean over the touched rows, of which a shard has only its share.
             shards = model.team.size if table and table.shard else 1
             self._l2[names[parameter]] = settings.train.l2 / shards
+        self._parameters = [parameter for parameter, _ in learned_parameters(scorer)]
         self._whole: dict[str, Tensor] = {}
 
     @torch.no_grad()
-    def apply(self, gradients: Sequence[Gradients]) -> None:
-        parts: Parts = defaultdict(list)
-        for _, found in gradients:
-            for index, own in found.items():
-                parts[index] += own
+    def apply(self, gradients: Gradients) -> None:
         if self._exchange:
-            parts = self._exchange(parts)
+            gradients = self._exchange(gradients)
         for index, (name, optimizer) in enumerate(self.optimizers.items()):
-            if parts.get(index):
-                ids, mentions = zip(*parts[index], strict=True)
-                rows, places, summed = self._start(name, torch.cat(ids))
-                for place, part in zip(places.split(list(map(len, ids))), mentions, strict=True):
-                    summed.index_add_(0, place, part)
-                optimizer.step(rows, summed)
+            if not gradients.get(index):
+                continue
+            ids, mentions = zip(*gradients[index], strict=True)
+            rows, places, may_repeat = _rows_to_update(optimizer, torch.cat(ids))
+            summed = self._start(name, rows, places)
+            for place, part in zip(places.split(list(map(len, ids))), mentions, strict=True):
+                summed.index_add_(0, place, part)
+            optimizer.step(rows, summed.index_select(0, places) if may_repeat else summed)
 
-    def _start(self, name: str, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The rows to update, each id's place among them, and the L2 penalty's gradient."""
-        optimizer, l2 = self.optimizers[name], self._l2[name]
-        weight, whole = optimizer.weight, None
-        is_small = len(weight) <= optimizer.sweep_ratio * len(ids)
-        if optimizer.moves_all_rows or (optimizer.rests_at_zero and is_small):
-            rows, places = torch.arange(len(weight), device=ids.device), ids
-            if (whole := self._whole.get(name)) is None:
-                whole = self._whole[name] = torch.empty_like(weight)
-        else:
-            rows, places = distinct_ids(ids, len(weight), exact=not optimizer.rests_at_zero)
+    def view_parameters(self) -> None:
+        """Anew, so that a trace sees each optimiser's matrix come from its parameter."""
+        for optimizer, parameter in zip(self.optimizers.values(), self._parameters, strict=True):
+            optimizer.weight = as_matrix(parameter.detach())
+
+    def _start(self, name: str, rows: Tensor, places: Tensor) -> Tensor:
+        """The L2 penalty's gradient, for the other gradients to be added to."""
+        weight, l2, whole = self.optimizers[name].weight, self._l2[name], None
+        if len(rows) == len(weight) and not is_tracing():  # a new one would cost its page faults
+            if name not in self._whole:
+                self._whole[name] = torch.empty_like(weight)
+            whole = self._whole[name]
         if not l2:
-            zeros = weight.new_zeros(len(rows), weight.shape[1]) if whole is None else whole.zero_()
-            return rows, places, zeros
+            return weight.new_zeros(len(rows), weight.shape[1]) if whole is None else whole.zero_()
         touched = weight.new_zeros(len(rows), 1).index_fill_(0, places, 1)
         touched *= 2 * l2 / weight.shape[1] / touched.sum()
         if whole is None:
-            return rows, places, weight.index_select(0, rows).mul_(touched)
-        return rows, places, torch.mul(weight, touched, out=whole)
+            return weight.index_select(0, rows).mul_(touched)
+        return torch.mul(weight, touched, out=whole)
+
+
+def _rows_to_update(optimizer: Optimizer, ids: Tensor) -> tuple[Tensor, Tensor, bool]:
+    """The rows, each id's place among them, and whether rows may repeat."""
+    count = len(optimizer.weight)
+    is_small = count <= max(1, optimizer.sweep_ratio) * len(ids)
+    if optimizer.moves_all_rows or (optimizer.rests_at_zero and is_small):
+        return torch.arange(count, device=ids.device), ids, False
+    if optimizer.traceable and has_fixed_shapes(ids) and count != len(ids):
+        # Any one mention of a row collects its gradient, which needs neither a sort nor a count.
+        mentions = torch.arange(len(ids), device=ids.device)
+        return ids, ids.new_empty(count).scatter_(0, ids, mentions).index_select(0, ids), True
+    return *distinct_ids(ids, count, exact=not optimizer.rests_at_zero), False

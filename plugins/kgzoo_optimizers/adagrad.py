@@ -4,14 +4,14 @@ import torch
 from torch import Tensor
 from torch.optim.adagrad import adagrad
 
-from kgzoo import Optimizer, geoopt
+from kgzoo import Optimizer, geoopt, has_fixed_shapes
 from kgzoo_optimizers import AdagradOptions
 
 _EPSILON = 1e-10
 
 
 class Adagrad(Optimizer):
-    rests_at_zero = True
+    rests_at_zero = traceable = True
     sweep_ratio = 3  # picking a row out and putting it back costs more than the fused step
 
     def __init__(
@@ -37,12 +37,16 @@ class Adagrad(Optimizer):
         self.squares.index_copy_(0, rows, squares)
 
     def _move(self, weight: Tensor, squares: Tensor, gradient: Tensor) -> None:
+        if has_fixed_shapes(gradient):  # torch's own step reads a count back, or cannot be fused
+            squares.addcmul_(gradient, gradient)
+            weight.addcdiv_(gradient, squares.sqrt().add_(_EPSILON), value=-self._rate)
+            return
         adagrad(
             [weight],
             [gradient.contiguous()],
             [squares],
             [torch.zeros((), device="cpu")],  # the count of steps, which only a decay needs
-            fused=weight.is_cpu,
+            fused=True,
             foreach=False,
             lr=self._rate,
             weight_decay=0,

@@ -19,7 +19,7 @@ _TINY = 1e-30
 class RiemannianSgd(Optimizer):
     """`x ← exp_x(−rate · grad)`, the update of geoopt's `RiemannianSGD` on `PoincareBallExact`."""
 
-    rests_at_zero = True
+    rests_at_zero = traceable = True
 
     def __init__(
         self, options: SgdOptions, weight: Tensor, manifold: geoopt.Manifold | None

@@ -9,6 +9,8 @@ from kgzoo import Facts, KgzooError, Penalty, Scorer, Table
 class N3(Penalty):
     """`Σ |x|³` over every row of numbers that a fact's score looks up."""
 
+    traceable = True
+
     def __call__(self, scorer: Scorer, facts: Facts) -> Tensor:
         _, lookups = _score_with_lookups(scorer, facts)
         cubes = [table.squares(rows).pow(1.5).sum() for table, rows in lookups if rows.dim() > 2]
@@ -17,6 +19,8 @@ class N3(Penalty):
 
 class Dura(Penalty):
     """`‖h‖² + ‖t‖² + ‖hR‖² + ‖Rt‖²`. In a bilinear score, hR and Rt are the ends' gradients."""
+
+    traceable = True
 
     def __call__(self, scorer: Scorer, facts: Facts) -> Tensor:
         scores, lookups = _score_with_lookups(scorer, facts)

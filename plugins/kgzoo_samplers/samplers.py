@@ -9,6 +9,8 @@ from kgzoo import Candidates, Queries, Sampler
 class Uniform(Sampler):
     """Draws with replacement from every id but the answer, which takes the first column."""
 
+    traceable = is_per_query = True
+
     def sample(self, queries: Queries, frequency: Tensor) -> Candidates:
         return self._draw(queries.answers, len(frequency), frequency)
 
@@ -33,6 +35,8 @@ class InDomain(Uniform):
 
 
 class All(Sampler):
+    traceable = True
+
     def sample(self, queries: Queries, frequency: Tensor) -> Candidates:
         pool, places = _pool(queries, frequency)
         return Candidates(pool[None], places, frequency.new_ones(len(pool)))

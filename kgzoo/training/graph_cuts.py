@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
+from torch.nn.functional import pad
 
 from kgzoo.data.fact_table import HEAD, TAIL
 from kgzoo.model.model import Model
 from kgzoo.registry.core_options import TrainOptions
-from kgzoo.training.curriculum import Batch, Curriculum
+from kgzoo.training.batches import BatchSampler, TrainingBatch
 
 _COLOURS = 4
 
 
-class CutCurriculum(Curriculum):
+class GraphCutBatchSampler(BatchSampler):
     """Entities get random colours. Step k hides the facts whose ends' colours add up to k.
 
     A query's rivals have its answer's colour, so any link to them is hidden too, just as between
@@ -25,7 +26,7 @@ class CutCurriculum(Curriculum):
         super().__init__(model, options, batch_size)
         self.steps = _COLOURS
 
-    def epoch(self) -> Iterator[Batch]:
+    def epoch(self, sizes: dict[str, int] | None = None) -> Iterator[TrainingBatch]:
         device, triples = self.facts.device, self.facts.triples
         colours = torch.randint(_COLOURS, (self.model.sizes.entities,), device=device)
         cuts = (colours[triples[:, HEAD]] + colours[triples[:, TAIL]]) % _COLOURS
@@ -37,5 +38,10 @@ class CutCurriculum(Curriculum):
             for facts, entities in self._domain_pools() or [everything]
             for colour in range(_COLOURS)
         ]
-        for cut, batch in enumerate(self._batches(steps, pools)):
+        order, counts = torch.cat(steps), torch.tensor(list(map(len, steps)), device=device)
+        edges, plans = pad(counts.cumsum(0), (1, 0)), []
+        for _, whole, places in self._queries(order, pools):
+            whole.weights.div_(counts.repeat_interleave(counts)[places])
+            plans.append((whole, torch.searchsorted(places, edges).tolist()))
+        for cut, batch in enumerate(self._sliced(triples[order], edges.tolist(), plans)):
             yield replace(batch, visible=self.model.train[cuts[: self.forward_facts] != cut])

@@ -1,0 +1,211 @@
+"""Which queries each step trains on."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from kgzoo.data.domains import BOTH, FIRST, SECOND
+from kgzoo.data.fact_table import FactTable
+from kgzoo.errors import KgzooError
+from kgzoo.model.model import Model
+from kgzoo.model.queries import Queries, open_slot
+from kgzoo.registry.core_options import SLOTS, TrainOptions
+
+# Facts are scored together, padded, only within these classes of their numbers of qualifiers.
+_SIZE_CLASSES = (0, 5, 17, 65)
+# Where an epoch's number of queries is random, there is room for so many standard deviations more.
+_SPARE_DEVIATIONS = 6
+
+# Masks of facts and of entities: when such a fact asks for such an entity, those are its negatives.
+Pools = list[tuple[Tensor, Tensor]]
+
+
+@dataclass(frozen=True)
+class QueryBatch:
+    """Queries of one slot, size class and pool of candidates, which are scored together."""
+
+    queries: Queries
+    weights: Tensor
+    """What each query's loss counts for. It is 0 for padding."""
+    frequency: Tensor
+    """For each possible id, the share of an epoch's such queries that it answers."""
+
+    def __getitem__(self, rows: slice | Tensor) -> "QueryBatch":
+        return QueryBatch(self.queries[rows], self.weights[rows], self.frequency)
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "QueryBatch":
+        slot, pool = self.queries.slot, self.queries.pool
+        queries = Queries(
+            slot, self.queries.facts.map(change), None if pool is None else change(pool)
+        )
+        return QueryBatch(queries, change(self.weights), change(self.frequency))
+
+
+@dataclass(frozen=True)
+class TrainingBatch:
+    triples: Tensor
+    """The step's main triples, for the terms of the loss that need no negatives."""
+    parts: list[QueryBatch]
+    visible: FactTable | None = None
+    """The facts that a `GraphScorer` may read in this step."""
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "TrainingBatch":
+        return TrainingBatch(change(self.triples), [part.map(change) for part in self.parts])
+
+
+class BatchSampler:
+    """An epoch is one shuffled pass over the training facts and their reciprocals.
+
+    Its queries are built at once, by kind, and each step takes an equal slice of each kind.
+    """
+
+    def __init__(self, model: Model, options: TrainOptions, batch_size: int) -> None:
+        self.model, self.options, self.batch_size = model, options, batch_size
+        self.facts = model.with_reciprocals(model.train)
+        self.forward_facts = len(model.train)
+        self.steps = math.ceil(len(self.facts) / batch_size)
+        weights = self.facts.weights
+        if weights is None:
+            weights = torch.ones(len(self.facts), device=self.facts.device)
+        elif not weights.any():
+            raise KgzooError("every training fact has the weight 0")
+        # With a mean of 1, the weights' unit changes nothing.
+        self._weights = (weights / weights.double().mean()).float()
+
+    def epoch(self, sizes: dict[str, int] | None = None) -> Iterator[TrainingBatch]:
+        """With `sizes`, every batch is padded to one shape. It gains the size of each new kind.
+
+        Several processes each train on their own facts, and on their share of a batch.
+        """
+        team, count, steps = self.model.team, len(self.facts), self.steps
+        order = torch.randperm(team.share(count), device=self.facts.device) * team.size + team.rank
+        triples, plans = self.facts.triples.index_select(0, order), []
+        for kind, whole, _ in self._queries(order, self._domain_pools(), sizes is not None):
+            whole.weights.mul_(steps / len(order))
+            if sizes is not None:
+                whole = _padded(
+                    whole, steps, sizes.setdefault(kind, self._size(len(whole.queries)))
+                )
+            plans.append((whole, _even_edges(len(whole.queries), steps)))
+        if sizes is not None:
+            triples = torch.cat([triples, triples[: -len(triples) % steps]])
+        return self._sliced(triples, _even_edges(len(triples), steps), plans)
+
+    def _size(self, queries: int) -> int:
+        is_random = self.options.corrupt == "one" or self.model.domains is not None
+        return math.ceil(
+            (queries + is_random * _SPARE_DEVIATIONS * math.sqrt(queries)) / self.steps
+        )
+
+    @staticmethod
+    def _sliced(
+        triples: Tensor, edges: Sequence[int], plans: Sequence[tuple[QueryBatch, Sequence[int]]]
+    ) -> Iterator[TrainingBatch]:
+        """The triples and each kind of query come with the `edges` at which their steps begin."""
+        for step, (first, end) in enumerate(pairwise(edges)):
+            parts = [x[own[step] : own[step + 1]] for x, own in plans if own[step] < own[step + 1]]
+            yield TrainingBatch(triples[first:end], parts)
+
+    def _domain_pools(self) -> Pools:
+        """A fact between shared entities trains in one domain, drawn anew in each epoch."""
+        if (domains := self.model.domains) is None:
+            return []
+        within = domains.of_facts(self.facts)
+        within = within.where(within != BOTH, torch.randint_like(within, FIRST, BOTH))
+        return [(within == domain, domains.membership & domain != 0) for domain in (FIRST, SECOND)]
+
+    def _queries(
+        self, order: Tensor, pools: Pools, keeps_empty: bool = False
+    ) -> Iterator[tuple[str, QueryBatch, Tensor]]:
+        """Each kind of query of the facts in `order`: its name, its queries and their places."""
+        widths = self.facts.widths[order]
+        position = _draw_below(widths)
+        weights = {
+            "relation": self.options.relation_weight,
+            "qualifier": self.options.qualifier_weight,
+        }
+        trained = {slot: weight for slot in SLOTS if (weight := weights.get(slot, 1.0))}
+        for slot, is_asked in self._slots(order, widths, list(trained)).items():
+            if slot not in trained or (population := self._population(slot)) < 2:
+                continue
+            for low, high in pairwise([*self._size_classes(slot), torch.inf]):
+                fits = (widths >= max(low, slot == "qualifier")) & (widths < high)
+                places = (is_asked & fits).nonzero()[:, 0]
+                if not len(places) and keeps_empty and self.options.corrupt == "one":
+                    places = fits.nonzero()[:1, 0]
+                if not len(places):
+                    continue
+                rows = order[places]
+                queries = open_slot(
+                    self.facts, rows, slot, int(widths[fits].max()), position[places]
+                )
+                own = self._weights[rows] * is_asked[places] * trained[slot]
+                for number, (mine, pool) in enumerate(_by_pool(queries, rows, pools)):
+                    part = replace(queries[mine], pool=pool)
+                    frequency = part.answers[:, 0].bincount(minlength=population) / len(part)
+                    yield (
+                        f"{slot} {low} {number}",
+                        QueryBatch(part, own[mine], frequency),
+                        places[mine],
+                    )
+
+    def _slots(self, order: Tensor, widths: Tensor, trained: list[str]) -> dict[str, Tensor]:
+        """For each slot, which facts train it."""
+        if self.options.corrupt == "one":
+            main = len(trained) - ("qualifier" in trained)
+            drawn = _draw_below(main + widths * ("qualifier" in trained)).clamp(max=main)
+            return {slot: drawn == index for index, slot in enumerate(trained)}
+        # Reciprocals are only ever asked for their tails.
+        forward = order < self.forward_facts
+        return {
+            "head": forward & (not self.model.reciprocal),
+            "tail": torch.ones_like(forward),
+            "relation": forward,
+            "qualifier": forward & (widths > 0),
+        }
+
+    def _population(self, slot: str) -> int:
+        if slot == "relation" and self.options.corrupt == "one":
+            return self.model.scorer_sizes.relations
+        return self.model.population(slot)
+
+    def _size_classes(self, slot: str) -> list[int]:
+        # Queries without a fixed qualifier are much cheaper. In large batches that repays a call.
+        if self.options.corrupt == "one":
+            return list(_SIZE_CLASSES)
+        return sorted([*_SIZE_CLASSES, 2 if slot == "qualifier" else 1])
+
+
+def _by_pool(
+    queries: Queries, rows: Tensor, pools: Pools
+) -> Iterator[tuple[Tensor | slice, Tensor | None]]:
+    """Places among the `queries`, each lot with the ids that its negatives come from."""
+    if not pools or queries.slot == "relation":
+        yield slice(None), None
+        return
+    for facts, entities in pools:
+        mine = (facts[rows] & entities[queries.answers[:, 0]]).nonzero()[:, 0]
+        if len(mine) and len(pool := entities.nonzero()[:, 0]) > 1:
+            yield mine, pool
+
+
+def _even_edges(count: int, steps: int) -> list[int]:
+    return [-(-count * step // steps) for step in range(steps + 1)]
+
+
+def _padded(whole: QueryBatch, steps: int, size: int) -> QueryBatch:
+    """`size` queries for each step, or more if they do not fit. The added ones are repeats."""
+    count = len(whole.queries)
+    edges = whole.queries.answers.new_tensor(_even_edges(count, steps))
+    rows = edges[:-1, None] + torch.arange(max(size, math.ceil(count / steps)), device=edges.device)
+    padded = whole[rows.flatten() % count]
+    padded.weights.mul_((rows < edges[1:, None]).flatten())
+    return padded
+
+
+def _draw_below(limits: Tensor) -> Tensor:
+    return (torch.rand(len(limits), dtype=torch.float64, device=limits.device) * limits).long()
