@@ -18,7 +18,7 @@ from torchbiggraph.model import make_model
 from torchbiggraph.train import train_and_report_stats
 
 import kgzoo
-from kgzoo.training.selection import Validator
+from kgzoo.training.early_stopping import EarlyStopper
 from measure import arguments, timed
 
 DIM = 200
@@ -75,7 +75,7 @@ def biggraph_config(data, folder, epochs, batch, group, drawn):
 def biggraph_epochs(data, epochs, *shape):
     """Seconds and MRR. Its weights are ranked by kgzoo, on the facts that kgzoo validates on."""
     run = kgzoo.untrained(data, scorer="complex", dim=DIM, device="cpu")
-    validator, threads = Validator(data, run.settings.train), torch.get_num_threads()
+    validator, threads = EarlyStopper(data, run.settings.train), torch.get_num_threads()
     with tempfile.TemporaryDirectory() as folder:
         config = biggraph_config(data, folder, epochs, *shape)
         steps = train_and_report_stats(config, model := make_model(config))

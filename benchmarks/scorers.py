@@ -3,7 +3,7 @@
 import torch
 
 import kgzoo
-from kgzoo.model.matmul import add_products
+from kgzoo.ops.matmul import add_products
 from measure import arguments, timed
 from peers import PYKEEN_MODELS, Pykeen
 

@@ -15,8 +15,8 @@ import pandas as pd
 import torch
 
 from kgzoo.model.device import choose_device
-from kgzoo.model.matmul import add_products
 from kgzoo.model.model import Model
+from kgzoo.ops.matmul import add_products
 from measure import arguments, timed, with_growth
 from surface_jobs import DIM, GRAPHS, jobs
 from surface_tools import INTERFACES, PEERS

@@ -13,7 +13,7 @@ __lazy_modules__ = [
     "kgzoo.data.statements",
     "kgzoo.data.table_files",
     "kgzoo.data.vocabulary",
-    "kgzoo.model.distinct",
+    "kgzoo.ops.distinct",
     "kgzoo.model.facts",
     "kgzoo.model.groups",
     "kgzoo.model.interfaces",
@@ -21,15 +21,15 @@ __lazy_modules__ = [
     "kgzoo.model.queries",
     "kgzoo.model.reranking",
     "kgzoo.model.table",
-    "kgzoo.model.turning",
+    "kgzoo.model.complex",
     "kgzoo.model.vector",
-    "kgzoo.ranking.evaluation",
+    "kgzoo.evaluation.metrics",
     "kgzoo.runs.run",
     "kgzoo.runs.train",
     "kgzoo.testing.checking",
     "kgzoo.training.interfaces",
     "kgzoo.transport.sinkhorn",
-    "kgzoo.tuning.ledger",
+    "kgzoo.tuning.trials",
     "kgzoo.tuning.tune",
 ]
 
@@ -48,10 +48,10 @@ from kgzoo.data.files import (
     read_text,
     uncompressed,
 )
-from kgzoo.data.folder import free_name, numbered_names
 from kgzoo.data.loading import load_data
 from kgzoo.data.metadata import Metadata
 from kgzoo.data.metadata_files import node_metadata, split_types
+from kgzoo.data.output import free_name, numbered_names
 from kgzoo.data.reader import MAX_QUALIFIERS, Reader, Statement
 from kgzoo.data.rows import Rows
 from kgzoo.data.split import split_data
@@ -60,7 +60,8 @@ from kgzoo.data.table_files import qualifiers_as_text, reason_as_text, write_tab
 from kgzoo.data.truth import TRUTH_VALUES
 from kgzoo.data.vocabulary import Sizes
 from kgzoo.errors import Diverged, FolderInUse, KgzooError, is_out_of_memory, unknown
-from kgzoo.model.distinct import distinct_ids, has_fixed_shapes, size_within
+from kgzoo.evaluation.metrics import Evaluation
+from kgzoo.model.complex import turn
 from kgzoo.model.facts import Facts, Qualifiers
 from kgzoo.model.groups import in_groups
 from kgzoo.model.interfaces import Aggregator, Blueprint, GraphScorer, Scorer
@@ -68,9 +69,8 @@ from kgzoo.model.manifolds import geoopt
 from kgzoo.model.queries import Queries
 from kgzoo.model.reranking import Reason, Reranker
 from kgzoo.model.table import ComplexTable, ComputedTable, Table
-from kgzoo.model.turning import turn
 from kgzoo.model.vector import Vector, inner_products
-from kgzoo.ranking.evaluation import Evaluation
+from kgzoo.ops.distinct import distinct_ids, has_fixed_shapes, size_within
 from kgzoo.registry.component import Component, hookimpl
 from kgzoo.registry.core_options import (
     AMONG,
@@ -99,7 +99,7 @@ from kgzoo.training.interfaces import (
     Sampler,
 )
 from kgzoo.transport.sinkhorn import TransportPlan, mean_squared_distance
-from kgzoo.tuning.ledger import Tuning
+from kgzoo.tuning.trials import Tuning
 from kgzoo.tuning.tune import tune
 
 __all__ = [

@@ -8,12 +8,12 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import kgzoo
+from kgzoo.evaluation.ranker import rank_facts
 from kgzoo.model.device import seeded
 from kgzoo.model.queries import open_slot
-from kgzoo.ranking.ranker import rank_facts
 from kgzoo.registry.settings import Settings, resolve
-from kgzoo.training.budget import Budget, plan_budget
 from kgzoo.training.rehearsal import rehearse
+from kgzoo.training.schedule import Schedule, plan_schedule
 from kgzoo.training.trainer import Trainer
 from support import annotated_graph
 from synthetic import as_two_domains, random_graph
@@ -54,7 +54,7 @@ def test_no_tensor_is_made_on_the_default_device(options):
     test = run.dataset.splits["test"]
     with torch.device("meta"):
         trainer = Trainer(
-            run.model, run.dataset, run.settings, plan_budget(run.settings.train, 1000)
+            run.model, run.dataset, run.settings, plan_schedule(run.settings.train, 1000)
         )
         history = trainer.fit(progress=False)
         ranks = rank_facts(run.model, test, test, kgzoo.SLOTS, "fact")
@@ -69,7 +69,7 @@ def test_nor_on_two_domains(domains, options):
     run = kgzoo.train(domains, epochs=1, dim=8, device="cpu", **options)
     test = run.dataset.splits["test"]
     with torch.device("meta"):
-        budget = plan_budget(run.settings.train, 1000)
+        budget = plan_schedule(run.settings.train, 1000)
         Trainer(run.model, run.dataset, run.settings, budget).fit(progress=False)
         ranks = rank_facts(run.model, test, test, kgzoo.SLOTS, "fact")
         lists = run.links(top=3), run.matches(top=3)
@@ -96,7 +96,7 @@ def test_nor_by_a_reranker(reranked_run, monkeypatch):
 
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
-    monkeypatch.setattr("kgzoo.model.distinct._NEVER_WAITED_FOR", ())
+    monkeypatch.setattr("kgzoo.ops.distinct._NEVER_WAITED_FOR", ())
 
 
 class Copies(TorchFunctionMode):
@@ -171,7 +171,7 @@ def warm_step(device, options):
     else:
         graph = random_graph(20_000, 500, relations=5, qualifiers=0 if "penalty" in options else 2)
     run = kgzoo.untrained(graph, dim=8, valid_size=0, device=device, **options)
-    trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 500))
+    trainer = Trainer(run.model, run.dataset, run.settings, plan_schedule(run.settings.train, 500))
     batches = trainer.batch_sampler.epoch()
     trainer.step(next(batches), trainer.regularizer)
     return lambda: trainer.step(next(batches), trainer.regularizer)
@@ -203,7 +203,7 @@ def test_untouched_rows_leave_an_update_as_it_is(options, request, monkeypatch):
     def stepped():
         graph = random_graph(500, 500, relations=200, qualifiers=1)
         run = kgzoo.untrained(graph, scorer="hyper2", sampler="uniform", negatives=2, **options)
-        trainer = Trainer(run.model, run.dataset, run.settings, Budget(8, 1, 1))
+        trainer = Trainer(run.model, run.dataset, run.settings, Schedule(8, 1, 1))
         with seeded(0, run.model.device):
             trainer.step(next(trainer.batch_sampler.epoch()))
         return run.model.scorer.state_dict()

@@ -51,9 +51,9 @@ def mrr(run):
 
 
 @pytest.fixture(scope="module", params=DEVICES)
-def team(request, tmp_path_factory, demo_run, reranked_run, domains, domains_run):
+def group(request, tmp_path_factory, demo_run, reranked_run, domains, domains_run):
     """The folder of the runs that two processes made, and what each process found."""
-    folder = tmp_path_factory.mktemp("team")
+    folder = tmp_path_factory.mktemp("group")
     facts = list(map(list, dict.fromkeys(map(tuple, random_statements(400, entities=40)))))
     graph = str(write_splits(folder / "graph", train=facts[:200], valid=facts[200:]))
     more = str(write_splits(folder / "more", train=[["n1", "p0", "new"], ["new", "p1", "n2"]]))
@@ -84,20 +84,20 @@ def team(request, tmp_path_factory, demo_run, reranked_run, domains, domains_run
     evaluate["on two domains"] = str(domains_run.path), {}
 
     (folder / "jobs.json").write_text(json.dumps({"train": train, "evaluate": evaluate}))
-    torchrun(Path(__file__).with_name("team_jobs.py"), folder, request.param)
+    torchrun(Path(__file__).with_name("distributed_jobs.py"), folder, request.param)
     found = [json.loads((folder / f"found-{rank}.json").read_text()) for rank in range(2)]
     return folder, found, train, evaluate
 
 
-def test_ranks_equal_those_of_one_process(team):
-    _, found, _, evaluate = team
+def test_ranks_equal_those_of_one_process(group):
+    _, found, _, evaluate = group
     for name, (path, options) in evaluate.items():
         assert found[0][name] == found[1][name] == ranks(kgzoo.load(path), **options), name
     assert any(rank % 1 for rank in found[0]["ties"])
 
 
-def test_their_runs_open_in_one_process(team):
-    folder, found, train, _ = team
+def test_their_runs_open_in_one_process(group):
+    folder, found, train, _ = group
     for name in train:
         assert ranks(kgzoo.load(folder / name), split="valid") == found[0][name]["ranks"], name
         assert found[0][name]["replicated"] == found[1][name]["replicated"], name
@@ -106,19 +106,19 @@ def test_their_runs_open_in_one_process(team):
 
 
 @pytest.mark.parametrize("name", EXACT)
-def test_their_steps_are_those_of_one_process(team, name):
-    folder, _, train, _ = team
+def test_their_steps_are_those_of_one_process(group, name):
+    folder, _, train, _ = group
     alone, together = kgzoo.train(**train[name]), kgzoo.load(folder / name)
     assert_close(weights(together), weights(alone), atol=2e-4, rtol=1e-2)
     assert not same_weights(alone, kgzoo.load(train[name]["start_from"]))
 
 
-def test_they_train_as_well(team, demo_run):
-    assert mrr(kgzoo.load(team[0] / "demo")) == pytest.approx(mrr(demo_run), abs=0.04)
+def test_they_train_as_well(group, demo_run):
+    assert mrr(kgzoo.load(group[0] / "demo")) == pytest.approx(mrr(demo_run), abs=0.04)
 
 
-def test_each_holds_half_of_the_entities_and_of_their_state(team, demo_run):
-    folder, found, *_ = team
+def test_each_holds_half_of_the_entities_and_of_their_state(group, demo_run):
+    folder, found, *_ = group
     entities = demo_run.model.sizes.entities
     assert [each["demo"]["entity rows"] for each in found] == [(entities + 1) // 2, entities // 2]
     whole = (demo_run.path / "checkpoint.safetensors").stat().st_size
@@ -126,8 +126,8 @@ def test_each_holds_half_of_the_entities_and_of_their_state(team, demo_run):
     assert parts == pytest.approx([0.5, 0.5], abs=0.1)
 
 
-def test_another_number_of_processes_resumes_and_continues(team, tmp_path):
-    folder, _, train, _ = team
+def test_another_number_of_processes_resumes_and_continues(group, tmp_path):
+    folder, _, train, _ = group
 
     def resumed(name, epochs):
         shutil.copytree(folder / name, out := tmp_path / name)
@@ -142,15 +142,15 @@ def test_another_number_of_processes_resumes_and_continues(team, tmp_path):
     assert grown.drop("new").equals(old)
 
 
-def test_a_missing_part_is_damage(team, tmp_path):
-    shutil.copytree(team[0] / "demo", tmp_path / "run")
+def test_a_missing_part_is_damage(group, tmp_path):
+    shutil.copytree(group[0] / "demo", tmp_path / "run")
     (tmp_path / "run" / "weights.part1.safetensors").unlink()
     with pytest.raises(kgzoo.KgzooError, match="is damaged"):
         kgzoo.load(tmp_path / "run")
 
 
-def test_every_process_gets_the_error(team):
-    for found in team[1]:
+def test_every_process_gets_the_error(group):
+    for found in group[1]:
         errors = found["errors"]
         assert "kgzoo.load opens it whole" in errors["asking"]
         assert "already holds a run" in errors["taken"]
@@ -158,8 +158,8 @@ def test_every_process_gets_the_error(team):
         assert "run it in one process" in errors["greedy"]
 
 
-def test_a_killed_worker_loses_nothing_past_the_checkpoint(team):
-    out, unbroken = team[0] / "killed", kgzoo.load(team[0] / "demo")
+def test_a_killed_worker_loses_nothing_past_the_checkpoint(group):
+    out, unbroken = group[0] / "killed", kgzoo.load(group[0] / "demo")
     if torch.cuda.is_available():
         pytest.skip("only a CPU repeats a training exactly")
     command = "-m", "kgzoo_cli", "train", "--scorer", "hyper2", "--out", out

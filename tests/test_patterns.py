@@ -9,7 +9,7 @@ import torch
 from kgzoo.model.queries import open_slot
 from kgzoo_patterns.graph import Graph
 from kgzoo_patterns.places import Asked
-from kgzoo_patterns.record import TrackRecord
+from kgzoo_patterns.precision import PatternPrecision
 from kgzoo_patterns.votes import cast_votes
 from kgzoo_patterns.walks import Walker
 from support import encoded, random_statements
@@ -90,9 +90,9 @@ def test_a_hub_costs_no_more_than_the_limit_and_its_rare_links_come_first():
 
 
 def test_a_patterns_rate_is_its_hits_over_its_tries_and_some_doubt(monkeypatch):
-    monkeypatch.setattr("kgzoo_patterns.record._MERGED_AT", 2)
-    record = TrackRecord()
+    monkeypatch.setattr("kgzoo_patterns.precision._MERGED_AT", 2)
+    record = PatternPrecision()
     trials = [([7, 9, 7], [1.0, 0, 1]), ([7], [0.0]), ([2, 9], [1.0, 0])]
     record.count(tuple(map(torch.tensor, trial)) for trial in trials)
-    (loaded := TrackRecord()).load_state_dict(record.state_dict())
+    (loaded := PatternPrecision()).load_state_dict(record.state_dict())
     assert loaded(torch.tensor([7, 9, 2, 100])).tolist() == pytest.approx([2 / 7, 0, 1 / 5, 0])

@@ -8,7 +8,7 @@ import torch
 from torch.testing import assert_close
 
 import kgzoo
-from kgzoo.training.budget import plan_budget
+from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import Trainer
 from kgzoo_profiles import encoder
 from support import frame, random_statements, same_weights
@@ -99,7 +99,7 @@ def test_other_links_count_but_a_fact_is_no_evidence_for_itself():
 @pytest.mark.parametrize("reciprocal", [False, True])
 def test_a_step_hides_every_link_between_its_questions_and_their_candidates(domains, reciprocal):
     run = kgzoo.train(domains, epochs=0, reciprocal=reciprocal, device="cpu")
-    trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 1))
+    trainer = Trainer(run.model, run.dataset, run.settings, plan_schedule(run.settings.train, 1))
     sides, taught = run.dataset.domains.membership, []
     for batch in trainer.batch_sampler.epoch():
         linked = torch.zeros(len(sides), len(sides), dtype=torch.bool)

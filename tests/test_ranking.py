@@ -5,7 +5,7 @@ import torch
 
 import kgzoo
 from kgzoo.data.vocabulary import Sizes
-from kgzoo.ranking.ranker import rank_facts
+from kgzoo.evaluation.ranker import rank_facts
 from support import encoded, frame, random_model, random_statements, scatter_weights, write_splits
 from transcription import from_hyper2
 
@@ -102,7 +102,7 @@ def test_tiles_fill_the_memory_budget_by_what_the_scorer_holds(monkeypatch, floa
         return held.sum(-1)
 
     monkeypatch.setattr(model.scorer, "score", score)
-    monkeypatch.setattr("kgzoo.ranking.ranker.worker_count", lambda _: 1)
+    monkeypatch.setattr("kgzoo.evaluation.ranker.worker_count", lambda _: 1)
     rank_facts(model, known, known, ["tail"], "fact", memory_mb=8)
     assert 8 * 2**20 / 64 < max(sizes) < 8 * 2**20 / 4
 

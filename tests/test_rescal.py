@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 
 import kgzoo
-from kgzoo.training.budget import plan_budget
+from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import Trainer
 from support import random_model, typed_graph
 
@@ -19,7 +19,7 @@ def direct(entities, relations, facts):
 def trainer_for(data, **options):
     run = kgzoo.train(data, epochs=0, dim=4, valid_size=0, device="cpu", **options)
     run.model.scorer.double().train()
-    return Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 1000))
+    return Trainer(run.model, run.dataset, run.settings, plan_schedule(run.settings.train, 1000))
 
 
 def copies(scorer):

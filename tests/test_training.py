@@ -12,7 +12,7 @@ import kgzoo
 from kgzoo.data.demo import demo_splits
 from kgzoo.data.vocabulary import Sizes
 from kgzoo.training import selection
-from kgzoo.training.budget import plan_budget
+from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.step import TrainingStep
 from kgzoo.training.trainer import Trainer
 from support import (
@@ -38,7 +38,7 @@ def untrained_trainer(data, **options):
         data, epochs=0, valid_size=0, dim=5, device="cpu", **{"recipe": "default"} | options
     )
     scatter_weights(run.model, norm=0.3).scorer.double()
-    budget = plan_budget(run.settings.train, len(run.dataset.splits["train"]))
+    budget = plan_schedule(run.settings.train, len(run.dataset.splits["train"]))
     return Trainer(run.model, run.dataset, run.settings, budget)
 
 
@@ -199,7 +199,7 @@ def test_training_stops_early_and_keeps_the_best_weights(graph, monkeypatch):
 
 def test_the_running_mean_forgets_early_snapshots():
     model = random_model(Sizes(3, 1, 0))
-    mean = selection.RunningMean(model, share=0.25)
+    mean = selection.WeightAverager(model, share=0.25)
     for value in range(1001):
         model.scorer.entities.weight.data.fill_(value)
         mean.add_snapshot()

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 import kgzoo
 from kgzoo.training.trainer import Trainer
-from kgzoo.tuning.ledger import Trial
 from kgzoo.tuning.proposals import Proposal
 from kgzoo.tuning.space import Space
+from kgzoo.tuning.trials import Trial
 from kgzoo_cli.main import main
 from support import contents, random_statements, write_splits
 

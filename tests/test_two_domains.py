@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from torch.testing import assert_close
 
 import kgzoo
-from kgzoo.ranking.auc import random_facts
-from kgzoo.training.budget import plan_budget
+from kgzoo.evaluation.auc import random_facts
+from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import Trainer
 from kgzoo_cli.main import main
 from support import (
@@ -104,7 +104,7 @@ def test_negatives_come_from_the_facts_own_domain(qualified, sampler):
     run = kgzoo.train(
         qualified, scorer="hyper2", sampler=sampler, epochs=0, batch_size=8, device="cpu", **options
     )
-    trainer = Trainer(run.model, run.dataset, run.settings, plan_budget(run.settings.train, 1))
+    trainer = Trainer(run.model, run.dataset, run.settings, plan_schedule(run.settings.train, 1))
     sides, rivals = run.dataset.domains.membership, set()
     for task in (task for batch in trainer.batch_sampler.epoch() for task in batch.parts):
         if (queries := task.queries).slot != "relation":

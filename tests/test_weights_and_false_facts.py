@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import kgzoo
-from kgzoo.asking.classification import best_threshold
+from kgzoo.inference.classification import best_threshold
 from support import decoded, facts_of, frame, plain_graph, same_weights, typed_graph, write_splits
 
 QUICK = {"scorer": "complex", "dim": 32, "device": "cpu"}

@@ -10,16 +10,16 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.asking import neighbours, predict, score
-from kgzoo_cli.crossing import links, matches
 from kgzoo_cli.data import data
+from kgzoo_cli.evaluation import evaluate
 from kgzoo_cli.exporting import export, report
+from kgzoo_cli.inference import neighbours, predict, score
 from kgzoo_cli.launch import is_silent
-from kgzoo_cli.measuring import evaluate
 from kgzoo_cli.output import printable
 from kgzoo_cli.plugins import plugins
 from kgzoo_cli.training import train
 from kgzoo_cli.tuning import tune
+from kgzoo_cli.two_graphs import links, matches
 
 _WRITE_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 _MEMORY_ADVICE = {

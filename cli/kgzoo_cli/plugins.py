@@ -68,14 +68,14 @@ def new(name: str) -> None:
 def check(name: str, kind: str | None, sample: str | None, config: str | None) -> None:
     """Check a component against its kind's contract, and time it."""
     kinds: list[str | None] = [part.kind for part in kgzoo.components(kind) if part.name == name]
-    verdicts = [kgzoo.check(name, each, sample=sample, config=config) for each in kinds or [kind]]
-    for verdict in verdicts:
-        click.echo(f"The {verdict.component.kind} {name!r}")
-        for title, advice in verdict.checks.items():
+    results = [kgzoo.check(name, each, sample=sample, config=config) for each in kinds or [kind]]
+    for result in results:
+        click.echo(f"The {result.component.kind} {name!r}")
+        for title, advice in result.checks.items():
             click.echo(
                 f"  FAILED  {title}: {printable(advice)}" if advice else f"  ok      {title}"
             )
-        for what, rate in verdict.throughput.items():
+        for what, rate in result.throughput.items():
             click.echo(f"  {rate:,.0f} {what} a second")
-    if any(verdict.problems for verdict in verdicts):
+    if any(result.problems for result in results):
         raise click.exceptions.Exit(1)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.files import explained
-from kgzoo.data.foreign import Table
+from kgzoo.data.in_memory import Table
 from kgzoo.data.reading import Reading
 from kgzoo.data.rows import Rows
 from kgzoo.data.truth import TRUTH_VALUES

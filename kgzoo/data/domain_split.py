@@ -10,9 +10,9 @@ from torch import Tensor
 
 from kgzoo.data.domains import FIRST, INTER, SECOND, Domains
 from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.data.folder import FolderKind
 from kgzoo.data.holdout import last_of_each
 from kgzoo.data.loading import read_dataset
+from kgzoo.data.output import FolderKind
 from kgzoo.data.source import Source, resolve_source
 from kgzoo.data.tables import DOMAINS
 from kgzoo.data.tsv import encode_tsv

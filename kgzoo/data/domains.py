@@ -57,7 +57,9 @@ class Domains:
             within[rows[held & domain == 0]] &= BOTH ^ domain
         return within
 
-    def rival_pools(self, fact_domains: Tensor, answers: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    def candidate_pools(
+        self, fact_domains: Tensor, answers: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor]]:
         """Masks of queries, each with the ids that their answers compete with.
 
         Those are the fact's own domain or, if it has none, the unshared entities of the answer's.

@@ -15,7 +15,7 @@ import pooch
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
-from kgzoo.data.folder import write_file
+from kgzoo.data.output import write_file
 from kgzoo.errors import KgzooError
 from kgzoo.registry.discovery import components, find
 

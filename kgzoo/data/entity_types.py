@@ -46,7 +46,7 @@ class EntityTypes:
         members: Tensor = self.members[places].unique()
         return members
 
-    def rival_pools(self, answers: Tensor) -> Iterator[tuple[Tensor, Tensor | None]]:
+    def candidate_pools(self, answers: Tensor) -> Iterator[tuple[Tensor, Tensor | None]]:
         """Places in `answers`, each lot with the entities that share a type with its answer.
 
         An answer without a type competes with all, which is None.

@@ -14,7 +14,7 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.dropping import drop_unwanted
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.files import explained, extension
-from kgzoo.data.foreign import Table
+from kgzoo.data.in_memory import Table
 from kgzoo.data.metadata import Metadata
 from kgzoo.data.reader import MAX_QUALIFIERS, Reader
 from kgzoo.data.rows import Rows

@@ -14,8 +14,8 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.demo import DEMO_NAME, demo_splits
 from kgzoo.data.download import download_folder, fetch, find_download
 from kgzoo.data.files import explained
-from kgzoo.data.folder import recovered
-from kgzoo.data.foreign import Table, as_table
+from kgzoo.data.in_memory import Table, as_table
+from kgzoo.data.output import recovered
 from kgzoo.data.tables import (
     DOMAINS,
     NEGATIVES,

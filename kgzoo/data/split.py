@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.folder import FolderKind
 from kgzoo.data.holdout import SpareFacts, hold_out, share_false_facts, why_sparse
 from kgzoo.data.leakage import leakage_groups
 from kgzoo.data.loading import read_dataset
+from kgzoo.data.output import FolderKind
 from kgzoo.data.source import Source, resolve_source
 from kgzoo.data.tables import NEGATIVES, ONE_GRAPH_TABLES
 from kgzoo.data.tsv import METADATA_FILES, encode_metadata, encode_tsv

@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from kgzoo.data.folder import check_file, write_file
 from kgzoo.data.metadata import with_name
+from kgzoo.data.output import check_file, write_file
 from kgzoo.data.reader import Statement
 from kgzoo.errors import KgzooError
 

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.foreign import Table
+from kgzoo.data.in_memory import Table
 from kgzoo.errors import KgzooError
 from kgzoo.registry.core_options import SPLITS
 

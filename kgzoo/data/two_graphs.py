@@ -13,7 +13,7 @@ import numpy as np
 from kgzoo.data.alignment import read_aliases
 from kgzoo.data.domains import BOTH, FIRST, INTER, SECOND, Domains
 from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.data.foreign import Table
+from kgzoo.data.in_memory import Table
 from kgzoo.data.reading import Reading, SplitFacts
 from kgzoo.data.rows import Mask, Rows
 from kgzoo.data.tables import ALIGNMENT, DOMAINS, describe_table

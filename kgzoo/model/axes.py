@@ -13,7 +13,7 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.vocabulary import Sizes, Vocabulary
 from kgzoo.model.interfaces import Scorer
 from kgzoo.model.model import Model
-from kgzoo.model.random_stream import PrivateRandomStream
+from kgzoo.ops.random_stream import PrivateRandomStream
 from kgzoo.registry.settings import Settings
 
 _FEW = 3

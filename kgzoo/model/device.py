@@ -6,11 +6,11 @@ from contextlib import contextmanager
 import torch
 import torch.distributed as dist
 
+from kgzoo.distributed.group import ALONE, ProcessGroup, join_group
 from kgzoo.errors import KgzooError
-from kgzoo.model.team import ALONE, Team, join_team
 
 
-def choose_team(device: str, distributed: bool) -> tuple[torch.device, Team]:
+def choose_devices(device: str, distributed: bool) -> tuple[torch.device, ProcessGroup]:
     chosen = choose_device(device)
     if not distributed:
         return chosen, ALONE
@@ -18,7 +18,7 @@ def choose_team(device: str, distributed: bool) -> tuple[torch.device, Team]:
         if chosen.index is None:
             chosen = choose_device(f"cuda:{dist.get_node_local_rank(fallback_rank=0)}")
         torch.cuda.set_device(chosen)
-    return chosen, join_team(chosen)
+    return chosen, join_group(chosen)
 
 
 def choose_device(name: str) -> torch.device:

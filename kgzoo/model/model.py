@@ -10,15 +10,15 @@ from torch import Tensor
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
+from kgzoo.distributed.group import ALONE, ProcessGroup
+from kgzoo.distributed.shard import RowExchange, Shard
 from kgzoo.errors import KgzooError
 from kgzoo.model.facts import Facts
 from kgzoo.model.groups import score_groups
 from kgzoo.model.interfaces import Blueprint, GraphScorer, Scorer
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.reranking import Reranker, Reranking
-from kgzoo.model.shard import Loan, Shard
 from kgzoo.model.table import Table
-from kgzoo.model.team import ALONE, Team
 from kgzoo.registry.settings import Settings
 
 
@@ -30,12 +30,12 @@ class Model:
         settings: Settings,
         dataset: Dataset,
         device: torch.device,
-        team: Team = ALONE,
+        group: ProcessGroup = ALONE,
         divided: Sequence[str] = (),
     ) -> None:
-        """Of the `divided` weights, each of the `team` holds its own entities' rows."""
-        self.team, self.divided = team, divided
-        self.holder = team if divided else ALONE
+        """Of the `divided` weights, each of the `group` holds its own entities' rows."""
+        self.group, self.sharded = group, divided
+        self.holder = group if divided else ALONE
         self.sizes = sizes = dataset.vocabulary.sizes
         self.device = device
         self.train = dataset.splits["train"].to(device)
@@ -52,18 +52,18 @@ class Model:
         self._shards: dict[Table, Shard] = {}
         for name, table in self.scorer.named_modules():
             if isinstance(table, Table) and f"{name}.weight" in divided:
-                table.shard = self._shards[table] = Shard(team)
+                table.shard = self._shards[table] = Shard(group)
         for name, weight in self.scorer.state_dict().items():
             if name not in divided:
-                team.copy_from(0, weight)
+                group.copy_from(0, weight)
 
     def borrow(self, facts: Iterable[Facts]) -> None:
         """Brings these facts' entities from the other processes, which must make this call too."""
-        if self.divided:
+        if self.sharded:
             ids = torch.cat([self.train.offsets[:0], *(each.entities() for each in facts)])
-            loan = Loan(self.team, ids)
+            exchange = RowExchange(self.group, ids)
             for table, shard in self._shards.items():
-                shard.borrow(loan, table.weight)
+                shard.borrow(exchange, table.weight)
 
     def rerank_with(self, reranker: Reranker) -> None:
         self.reranking = Reranking(

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from kgzoo.distributed.shard import Shard
 from kgzoo.errors import KgzooError
 from kgzoo.model.manifolds import geoopt
-from kgzoo.model.shard import Shard
 
 
 class Table(nn.Module):

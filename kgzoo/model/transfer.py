@@ -47,12 +47,12 @@ class Transfer:
         """Copies a tensor that is laid out as the weight `name` is, if the shapes allow it."""
         if source.dim() != target.dim():
             return False
-        picks, axes = [], {} if self._is_same and not model.divided else self._axes.get(name, {})
+        picks, axes = [], {} if self._is_same and not model.sharded else self._axes.get(name, {})
         for number, (before, now) in enumerate(zip(source.shape, target.shape, strict=True)):
             pick = torch.arange(now)
             if axis := axes.get(number):
                 ids, blocks = self._places[axis.sort], axis.blocks
-                ids = model.holder.places(ids) if name in model.divided else ids
+                ids = model.holder.places(ids) if name in model.sharded else ids
                 if not len(ids):  # a scorer may keep a row for a sort that has no labels
                     source = source.narrow(number, 0, before := 0)
                 if before != blocks * len(ids):

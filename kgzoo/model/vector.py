@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from kgzoo.model.matmul import add_products, squared_norms
+from kgzoo.ops.matmul import add_products, squared_norms
 
 # With no more results than this for each fact, a batched matrix product is slower than none.
 _NARROWEST_PRODUCT = 4

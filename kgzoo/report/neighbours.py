@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from kgzoo.asking.vectors import distances_between, entity_rows
+from kgzoo.inference.vectors import distances_between, entity_rows
 from kgzoo.model.manifolds import geoopt
 from kgzoo.model.model import Model
 

@@ -12,8 +12,8 @@ from jinja2 import Environment, StrictUndefined
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.metadata import with_name
+from kgzoo.evaluation.metrics import Evaluation
 from kgzoo.model.model import Model
-from kgzoo.ranking.evaluation import Evaluation
 from kgzoo.registry.settings import Settings
 from kgzoo.report.curves import learning_curves
 from kgzoo.report.picture import entity_picture

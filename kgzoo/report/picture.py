@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from kgzoo.asking.vectors import entity_rows
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.metadata import with_name
+from kgzoo.evaluation.scoring import require_finite
+from kgzoo.inference.vectors import entity_rows
 from kgzoo.model.manifolds import geoopt
 from kgzoo.model.model import Model
-from kgzoo.ranking.scoring import require_finite
 from kgzoo.report.neighbours import nearest_neighbours
 
 MOST_DRAWN = 100_000

@@ -3,9 +3,9 @@
 import time
 from pathlib import Path
 
-from kgzoo.data.folder import Content, part_name, write_file
+from kgzoo.data.output import Content, part_name, write_file
+from kgzoo.distributed.files import write_together
 from kgzoo.errors import KgzooError
-from kgzoo.runs.parts import write_together
 from kgzoo.runs.run import Run
 from kgzoo.runs.storage import (
     CHECKPOINT,
@@ -29,7 +29,7 @@ class Checkpoints:
     processes each have one, so they replace the whole folder."""
 
     def __init__(self, out: Path, run: Run, trainer: Trainer, begun: bool) -> None:
-        self._out, self._run, self._trainer, self._team = out, run, trainer, trainer.model.team
+        self._out, self._run, self._trainer, self._group = out, run, trainer, trainer.model.group
         # Nor may one process replace only some of the files that several have left.
         self._begun = begun and not (out / UNFINISHED / part_name(CHECKPOINT, 1)).exists()
         self._due = 0.0
@@ -40,13 +40,13 @@ class Checkpoints:
         start = time.monotonic()
         if self._trainer.is_done:
             self.final = {CHECKPOINT: encode_state(self._trainer.state_dict())}
-        elif self._team.first(lambda: start >= self._due):
+        elif self._group.first(lambda: start >= self._due):
             self.save()
             self._due = time.monotonic() + _WORK_PER_SAVE * (time.monotonic() - start)
 
     def save(self) -> None:
         state = self.final or {CHECKPOINT: encode_state(self._trainer.state_dict())}
-        self._write(state | self._best(), anew=not self._begun or self._team.size > 1)
+        self._write(state | self._best(), anew=not self._begun or self._group.size > 1)
 
     def save_best(self) -> None:
         self._write(self._best(), anew=not self._begun)
@@ -54,7 +54,7 @@ class Checkpoints:
     def _best(self) -> dict[str, bytes]:
         run, (history, weights) = self._run, self._trainer.kept()
         files = encode_weights(self._trainer.model, weights)
-        if not self._team.rank:
+        if not self._group.rank:
             files[MANIFEST] = encode_manifest(
                 run.settings, run.dataset, history, run.versions, False
             )
@@ -72,7 +72,7 @@ class Checkpoints:
                 write_file(folder / name, content, overwrite=True)
 
         try:
-            write_together(self._team, self._out, own, write)
+            write_together(self._group, self._out, own, write)
         except KgzooError as error:
             intact = "; the last checkpoint is intact, for --resume" * self._begun
             raise KgzooError(f"{error}{intact}") from error

@@ -9,14 +9,14 @@ from typing import Any
 
 import torch
 
-from kgzoo.data.folder import write_file
 from kgzoo.data.loading import read_dataset
+from kgzoo.data.output import write_file
 from kgzoo.data.reading import Reading
 from kgzoo.data.source import ResolvedSource
+from kgzoo.distributed.files import read_parts
+from kgzoo.distributed.group import ProcessGroup
 from kgzoo.errors import KgzooError
-from kgzoo.model.team import Team
 from kgzoo.registry.settings import Settings, file_options, resolve
-from kgzoo.runs.parts import read_parts
 from kgzoo.runs.run import Run
 from kgzoo.runs.starting import Start
 from kgzoo.runs.storage import (
@@ -49,11 +49,11 @@ def saved_training(out: Path, overwrite: bool) -> Path | None:
 
 
 @contextmanager
-def restarting(out: Path, team: Team) -> Iterator[None]:
+def restarting(out: Path, group: ProcessGroup) -> Iterator[None]:
     """Marks what `out` holds as due to be replaced, unless the new job is refused in this block."""
     mark = out / RESTARTED
-    is_marking = not team.rank and _latest(out) is not None and not mark.exists()
-    team.first(lambda: write_file(mark, b"", overwrite=True) if is_marking else None)
+    is_marking = not group.rank and _latest(out) is not None and not mark.exists()
+    group.first(lambda: write_file(mark, b"", overwrite=True) if is_marking else None)
     try:
         yield
     except KgzooError:
@@ -72,10 +72,10 @@ def resumed_start(
     data: ResolvedSource | None,
     given: dict[str, Any],
     device: torch.device,
-    team: Team,
+    group: ProcessGroup,
 ) -> Start | Run:
     """Or the run itself, if it has nothing left to do."""
-    run = Run(*read_run(folder, device, team), out)
+    run = Run(*read_run(folder, device, group), out)
     saved = run.settings.values
     if isinstance(source := given.pop("start_from", None), str | Path):
         given["start_from"] = str(source)

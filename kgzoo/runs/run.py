@@ -12,35 +12,36 @@ from typing import Any
 
 import pandas as pd
 
-from kgzoo.asking.calibration import Calibration
-from kgzoo.asking.candidates import CandidateList, candidate_labels
-from kgzoo.asking.classification import classify
-from kgzoo.asking.explanation import Explainer
-from kgzoo.asking.fact_scores import score_facts, score_own_facts
-from kgzoo.asking.links import likeliest_links
-from kgzoo.asking.matches import likeliest_matches
-from kgzoo.asking.names import with_label_names, with_names
-from kgzoo.asking.prediction import Predictor, Wishes, answer_table
-from kgzoo.asking.questions import OPEN, by_label
-from kgzoo.asking.vectors import entity_vectors, nearest_entities, relation_vectors
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.dropping import drop_unwanted
 from kgzoo.data.entity_types import EntityTypes
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.folder import Content, write_file
 from kgzoo.data.loading import join_splits
+from kgzoo.data.output import Content, write_file
 from kgzoo.data.reading import Reading, SplitFacts
 from kgzoo.data.source import ResolvedSource, Source, resolve_source, resolve_table
 from kgzoo.data.statements import Statements
 from kgzoo.data.table_files import TABLE_ENDINGS, check_output, write_table
 from kgzoo.data.tables import ALIGNMENT, DOMAINS, describe_table
 from kgzoo.data.vector_files import encode_npz
+from kgzoo.distributed.files import write_together
 from kgzoo.errors import KgzooError, unknown
-from kgzoo.model.device import choose_team
+from kgzoo.evaluation.evaluator import leakage_of, measure
+from kgzoo.evaluation.metrics import Evaluation
+from kgzoo.evaluation.ranker import rank_facts
+from kgzoo.inference.calibration import Calibration
+from kgzoo.inference.candidates import CandidateList, candidate_labels
+from kgzoo.inference.classification import classify
+from kgzoo.inference.explanation import Explainer
+from kgzoo.inference.fact_scores import score_facts, score_own_facts
+from kgzoo.inference.links import likeliest_links
+from kgzoo.inference.matches import likeliest_matches
+from kgzoo.inference.names import with_label_names, with_names
+from kgzoo.inference.prediction import PredictOptions, Predictor, answer_table
+from kgzoo.inference.questions import OPEN, by_label
+from kgzoo.inference.vectors import entity_vectors, nearest_entities, relation_vectors
+from kgzoo.model.device import choose_devices
 from kgzoo.model.model import Model
-from kgzoo.ranking.evaluation import Evaluation
-from kgzoo.ranking.measuring import leakage_of, measure
-from kgzoo.ranking.ranker import rank_facts
 from kgzoo.registry.core_options import (
     AMONG,
     CANDIDATES,
@@ -54,7 +55,6 @@ from kgzoo.registry.core_options import (
 from kgzoo.registry.options import Option, fill
 from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve, user_options
 from kgzoo.report.page import render_page
-from kgzoo.runs.parts import write_together
 from kgzoo.runs.storage import RUN_FOLDER, claimed, encode_run, read_run, run_folder, with_checksums
 from kgzoo.training.trainer import History
 
@@ -102,7 +102,7 @@ class Run:
             raise KgzooError(f"--memory-mb must be at least 1, not {memory_mb}")
         wanted = [slot for slot in SLOTS if slot in wanted]
         types = self._types if _CANDIDATES.check(candidates) == "type" else None
-        if types and self.model.divided:
+        if types and self.model.sharded:
             raise KgzooError("--candidates type needs the run whole; evaluate it in one process")
         source = None if data is None else resolve_source(data, lone=split)
         reading = self._reading(source.options(reader_options) if source else reader_options)
@@ -141,7 +141,7 @@ class Run:
         if control and self.dataset.domains:
             counting = Model(resolve({"recipe": CONTROL_RECIPE}), self.dataset, self.model.device)
             result = replace(result, control=measure(counting, *job))
-        if len(splits[split].false) and not self.model.divided:
+        if len(splits[split].false) and not self.model.sharded:
             figures = classify(self.model, splits[split], splits.get("valid"), known)
             result = replace(result, classification=figures)
         if counts["learned"] and split != "train":
@@ -173,8 +173,10 @@ class Run:
         labels = head, relation, tail, *(label for role, value in pairs for label in (role, value))
         question = Statements.of([[str(label).strip() for label in labels]])
         question = drop_unwanted(question, self._read_options, "the question", keep_rows=True)
-        wishes = self._wishes(top, include_known, among, candidates, type, probabilities, explain)
-        return answer_table(self._predictor.answer(question.rows, wishes))
+        options = self._predict_options(
+            top, include_known, among, candidates, type, probabilities, explain
+        )
+        return answer_table(self._predictor.answer(question.rows, options))
 
     def predict_many(
         self,
@@ -191,12 +193,12 @@ class Run:
     ) -> pd.DataFrame:
         """As `predict`, for a file or DataFrame of facts that each have one "?"."""
         reading, parts = self._reading(reader_options, keeps_rows=True), resolve_table(questions)
-        wishes = self._wishes(
+        options = self._predict_options(
             top, include_known, among, candidates, type, probabilities, explain, reading
         )
         rows = reading.statements(parts).rows
         try:
-            answers = self._predictor.answer(rows, wishes)
+            answers = self._predictor.answer(rows, options)
         except KgzooError as error:
             raise KgzooError(f"{describe_table(parts[0])}: {error}") from None
         return self._named(answer_table(answers, by_label(self.dataset.vocabulary, rows)))
@@ -293,8 +295,8 @@ class Run:
         def write(files: dict[str, Content]) -> None:
             RUN_FOLDER.replace(out, with_checksums(files), overwrite)
 
-        with claimed(out, self.model.team):
-            write_together(self.model.team, out, self.encode(), write)
+        with claimed(out, self.model.group):
+            write_together(self.model.group, out, self.encode(), write)
         self.path = out
 
     def encode(self) -> dict[str, bytes]:
@@ -303,7 +305,7 @@ class Run:
 
     @property
     def _whole(self) -> Model:
-        if self.model.divided:
+        if self.model.sharded:
             raise KgzooError("this run is divided among processes; kgzoo.load opens it whole")
         return self.model
 
@@ -330,7 +332,7 @@ class Run:
     def _read_options(self) -> ReadOptions:
         return fill(ReadOptions, self.settings.values)
 
-    def _wishes(
+    def _predict_options(
         self,
         top: int,
         known: bool,
@@ -340,7 +342,7 @@ class Run:
         calibrated: bool,
         explain: bool,
         reading: Reading | None = None,
-    ) -> Wishes:
+    ) -> PredictOptions:
         labels, of_types = None, None
         if listed is not None:
             reading = (reading or Reading({})).for_other_tables()
@@ -349,7 +351,7 @@ class Run:
             of_types = self._types.having_any(self._types.labels[x.strip()] for x in wanted)
         calibration = self._calibration if calibrated else None
         explainer = self._explainer if explain else None
-        return Wishes(
+        return PredictOptions(
             _TOP.check(top), known, _AMONG.check(among), labels, of_types, calibration, explainer
         )
 
@@ -388,4 +390,4 @@ def _by_split(
 
 def load(path: str | PathLike[str], *, device: str = "auto", distributed: bool = False) -> Run:
     """The run saved at `path`. With `distributed`, `torchrun`'s processes evaluate it together."""
-    return Run(*read_run(run_folder(Path(path)), *choose_team(device, distributed)), Path(path))
+    return Run(*read_run(run_folder(Path(path)), *choose_devices(device, distributed)), Path(path))

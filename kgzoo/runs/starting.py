@@ -14,25 +14,25 @@ from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.folder import recovered
 from kgzoo.data.growth import grow
 from kgzoo.data.holdout import prepare_splits
 from kgzoo.data.loading import read_dataset
 from kgzoo.data.metadata_files import add_metadata
+from kgzoo.data.output import recovered
 from kgzoo.data.reading import Reading
 from kgzoo.data.source import ResolvedSource
 from kgzoo.data.vector_files import read_vectors
 from kgzoo.data.vocabulary import Vocabulary
+from kgzoo.distributed.files import read_parts
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.transfer import Transfer, set_entities
 from kgzoo.registry.core_options import ReadOptions, TrainOptions
 from kgzoo.registry.options import fill
 from kgzoo.registry.settings import Settings, file_options, resolve
-from kgzoo.runs.parts import read_parts
 from kgzoo.runs.run import Run, load
 from kgzoo.runs.storage import CHECKPOINT, damage_explained, read_checkpoint, run_folder
-from kgzoo.training.budget import plan_budget
+from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.step import OPTIMIZER_OF
 from kgzoo.training.trainer import Trainer
 
@@ -117,7 +117,7 @@ def _own_choices(run: Run) -> dict[str, Any]:
     options, facts = run.settings.train, len(run.dataset.splits["train"])
     for name in "validate_every", "epochs", "batch_size":
         unset: Any = {name: None}
-        if getattr(plan_budget(replace(options, **unset), facts), name) == values[name]:
+        if getattr(plan_schedule(replace(options, **unset), facts), name) == values[name]:
             values[name] = None
     return values
 
@@ -195,8 +195,8 @@ def _in_ids_of(vocabulary: Vocabulary, dataset: Dataset) -> FactTable:
 def _planned(
     settings: Settings, dataset: Dataset, set_weights: Callable[[Model], None] = Start.set_weights
 ) -> Start:
-    budget = plan_budget(settings.train, len(dataset.splits["train"]))
-    return Start(Settings({**settings.values, **asdict(budget)}), dataset, set_weights)
+    schedule = plan_schedule(settings.train, len(dataset.splits["train"]))
+    return Start(Settings({**settings.values, **asdict(schedule)}), dataset, set_weights)
 
 
 def _check_qualifiers(settings: Settings, dataset: Dataset) -> None:

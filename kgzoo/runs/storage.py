@@ -16,18 +16,18 @@ from torch import Tensor
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.folder import Content, FolderKind, end_replacement, is_half_replaced, recovered
 from kgzoo.data.metadata import Metadata
+from kgzoo.data.output import Content, FolderKind, end_replacement, is_half_replaced, recovered
 from kgzoo.data.vocabulary import Vocabulary
+from kgzoo.distributed.files import read_parts
+from kgzoo.distributed.group import ALONE, ProcessGroup
+from kgzoo.distributed.model import build_model
 from kgzoo.errors import KgzooError, is_out_of_memory
-from kgzoo.model.division import team_model
 from kgzoo.model.model import Model
-from kgzoo.model.random_stream import PrivateRandomStream
-from kgzoo.model.team import ALONE, Team
+from kgzoo.ops.random_stream import PrivateRandomStream
 from kgzoo.registry.core_options import SPLITS
 from kgzoo.registry.discovery import components, find
 from kgzoo.registry.settings import CHOOSERS, Settings
-from kgzoo.runs.parts import read_parts
 from kgzoo.runs.tensor_file import encode_tensors, read_state, read_tensors, stored_checksum
 from kgzoo.training.trainer import History
 
@@ -75,7 +75,7 @@ def encode_run(
 ) -> dict[str, bytes]:
     """This process's files."""
     files = encode_weights(model, model.scorer.state_dict())
-    if model.team.rank:
+    if model.group.rank:
         return files
     files |= encode_dataset(dataset)
     files[MANIFEST] = encode_manifest(settings, dataset, history, versions, bool(model.reranking))
@@ -85,7 +85,7 @@ def encode_run(
 
 
 def encode_weights(model: Model, weights: Mapping[str, Tensor]) -> dict[str, bytes]:
-    return {WEIGHTS: encode_tensors(weights)} if model.divided or not model.team.rank else {}
+    return {WEIGHTS: encode_tensors(weights)} if model.sharded or not model.group.rank else {}
 
 
 def encode_manifest(
@@ -154,7 +154,7 @@ def encode_dataset(dataset: Dataset) -> dict[str, bytes]:
 
 
 @contextmanager
-def claimed(out: Path, team: Team) -> Iterator[None]:
+def claimed(out: Path, group: ProcessGroup) -> Iterator[None]:
     """The first process keeps other jobs from writing the run."""
     with ExitStack() as held:
 
@@ -162,7 +162,7 @@ def claimed(out: Path, team: Team) -> Iterator[None]:
             held.enter_context(RUN_FOLDER.claim(out))
             end_replacement(out / UNFINISHED)
 
-        team.first(claim)
+        group.first(claim)
         yield
 
 
@@ -181,7 +181,7 @@ def run_folder(path: Path) -> Path:
     return path / UNFINISHED
 
 
-def read_run(path: Path, device: torch.device, team: Team = ALONE) -> Parts:
+def read_run(path: Path, device: torch.device, group: ProcessGroup = ALONE) -> Parts:
     with damage_explained(path):
         manifest = json.loads((path / MANIFEST).read_bytes())
         if (version := manifest["format_version"]) > FORMAT_VERSION:
@@ -191,7 +191,7 @@ def read_run(path: Path, device: torch.device, team: Team = ALONE) -> Parts:
         _require_plugins(path, manifest)
         settings, dataset = Settings(manifest["settings"]), _read_dataset(path, manifest["data"])
         with PrivateRandomStream():
-            model = team_model(settings, dataset, device, team, manifest.get("reranked", False))
+            model = build_model(settings, dataset, device, group, manifest.get("reranked", False))
             model.load(read_parts(path / WEIGHTS, read_tensors, settings, model))
             if manifest.get("reranked"):
                 reranker = settings.create("reranker", model.blueprint)

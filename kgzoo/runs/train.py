@@ -13,15 +13,15 @@ from typing import Any
 import torch
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.folder import Content, free_name
+from kgzoo.data.output import Content, free_name
 from kgzoo.data.source import Source, resolve_source
+from kgzoo.distributed.files import write_together
+from kgzoo.distributed.group import ALONE, ProcessGroup
+from kgzoo.distributed.model import build_model
 from kgzoo.errors import Diverged, KgzooError, is_out_of_memory
-from kgzoo.model.device import choose_device, choose_team, seeded
-from kgzoo.model.division import team_model
-from kgzoo.model.team import ALONE, Team
+from kgzoo.model.device import choose_device, choose_devices, seeded
 from kgzoo.registry.settings import user_options
 from kgzoo.runs.checkpoints import Checkpoints
-from kgzoo.runs.parts import write_together
 from kgzoo.runs.resuming import restarting, resumed_start, saved_training
 from kgzoo.runs.run import Run
 from kgzoo.runs.starting import Start, continued_start, new_start
@@ -34,8 +34,8 @@ from kgzoo.runs.storage import (
     package_versions,
     with_checksums,
 )
-from kgzoo.training.budget import plan_budget
 from kgzoo.training.rehearsal import rehearse
+from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import History, Trainer
 
 log = logging.getLogger(__name__)
@@ -67,34 +67,37 @@ def train(
     With `distributed`, the processes that `torchrun` started train one model together.
     `options` are those of `kgzoo train`, with underscores: `scorer="hyper2"`, `batch_size=256`.
     """
-    given, (chosen, team) = user_options(options, config), choose_team(device, distributed)
-    folder = team.first(lambda: None if out is None else Path(out))
+    given, (chosen, group) = user_options(options, config), choose_devices(device, distributed)
+    folder = group.first(lambda: None if out is None else Path(out))
     source = resolve_source(data, names, types)
     given_source = None if data is None else source
     if resume and folder is None:
         raise KgzooError("resume needs the run's folder as out")
-    with claimed(folder, team) if folder else nullcontext():
+    with claimed(folder, group) if folder else nullcontext():
         start: Start | Run
         if resume and folder and (saved := saved_training(folder, overwrite)):
-            start, overwrite = resumed_start(saved, folder, given_source, given, chosen, team), True
+            start, overwrite = (
+                resumed_start(saved, folder, given_source, given, chosen, group),
+                True,
+            )
             if isinstance(start, Run):
                 return start
             RUN_FOLDER.check(folder, overwrite)
         else:
             if folder:
                 _check_new(folder, overwrite, resume, has_job=data is not None or bool(given))
-            with restarting(folder, team) if folder else nullcontext():
+            with restarting(folder, group) if folder else nullcontext():
                 if continue_from is None:
                     start = new_start(source, given)
                 else:
                     start = continued_start(continue_from, given_source, given)
-        _require_one_job(start, team)
+        _require_one_job(start, group)
         with seeded(start.settings.train.seed, chosen):
-            team.part_random_streams()
-            run, last_state = _fit(start, chosen, team, folder, progress and not team.rank, watch)
+            group.separate_random_streams()
+            run, last_state = _fit(start, chosen, group, folder, progress and not group.rank, watch)
         if folder:
             save = partial(_save, folder, overwrite)
-            run.path = write_together(team, folder, run.encode() | last_state, save)
+            run.path = write_together(group, folder, run.encode() | last_state, save)
     return run
 
 
@@ -113,15 +116,15 @@ def untrained(
         return _first_run(start, chosen)
 
 
-def _require_one_job(start: Start, team: Team) -> None:
-    if team.size > 1:
-        jobs = team.each(lambda: (start.dataset.fingerprint, start.settings.values))
+def _require_one_job(start: Start, group: ProcessGroup) -> None:
+    if group.size > 1:
+        jobs = group.each(lambda: (start.dataset.fingerprint, start.settings.values))
         if any(job != jobs[0] for job in jobs):
             raise KgzooError("the processes have different facts or settings; give all the same")
 
 
-def _first_run(start: Start, device: torch.device, team: Team = ALONE) -> Run:
-    model = team_model(start.settings, start.dataset, device, team)
+def _first_run(start: Start, device: torch.device, group: ProcessGroup = ALONE) -> Run:
+    model = build_model(start.settings, start.dataset, device, group)
     start.set_weights(model)
     model.refresh()
     return Run(
@@ -144,7 +147,7 @@ def _check_new(out: Path, overwrite: bool, resume: bool, has_job: bool) -> None:
 def _fit(
     start: Start,
     device: torch.device,
-    team: Team,
+    group: ProcessGroup,
     out: Path | None,
     progress: bool,
     watch: Watcher | None,
@@ -152,16 +155,16 @@ def _fit(
     settings, dataset = start.settings, start.dataset
     log.info("Training %s on %s (%s)", settings.values["scorer"], dataset.name, device)
     _describe(dataset)
-    run = _first_run(start, device, team)
-    if team.size > 1:
-        held = "its share of the" if run.model.divided else "all the"
-        log.info("Each of the %d processes holds %s entities.", team.size, held)
+    run = _first_run(start, device, group)
+    if group.size > 1:
+        held = "its share of the" if run.model.sharded else "all the"
+        log.info("Each of the %d processes holds %s entities.", group.size, held)
     if run.model.ignores_qualifiers():
         log.warning(
             "The scorer %r takes no notice of these facts' qualifiers.", settings.values["scorer"]
         )
-    budget = plan_budget(settings.train, len(dataset.splits["train"]))
-    trainer = Trainer(run.model, dataset, settings, budget)
+    schedule = plan_schedule(settings.train, len(dataset.splits["train"]))
+    trainer = Trainer(run.model, dataset, settings, schedule)
     start.restore(trainer)
     checkpoints = Checkpoints(out, run, trainer, start.has_checkpoint) if out else None
     saves = checkpoints if settings.train.checkpoints else None

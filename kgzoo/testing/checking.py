@@ -19,13 +19,13 @@ from kgzoo.registry.component import Component
 from kgzoo.registry.discovery import components, find, name_of
 from kgzoo.registry.settings import user_options
 from kgzoo.testing import reranking, scorers, training
-from kgzoo.testing.bench import Bench, Broken, require
+from kgzoo.testing.fixture import Broken, Fixture, require
 
 _TIMED_GRAPH = {"entities": 2000, "facts": 4000}
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckResult:
     component: Component
     checks: dict[str, str | None]
     """For each check that ran: what to mend, or None if it passed."""
@@ -45,12 +45,12 @@ def check(
     config: str | PathLike[str] | None = None,
     timed: bool = True,
     **options: Any,
-) -> Verdict:
+) -> CheckResult:
     """Checks a component, given by name or as a class. A reader is tried on the `sample` file.
 
     `options` are those of `kgzoo.train`, such as the component's own or a scorer that it needs.
     """
-    bench = Bench(
+    fixture = Fixture(
         _component(target, kind),
         user_options(options, config),
         None if sample is None else Path(sample),
@@ -58,13 +58,13 @@ def check(
     checks: dict[str, str | None] = {}
     with quietly(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        for each in _loading, *_CHECKS[bench.component.kind]:
+        for each in _loading, *_CHECKS[fixture.component.kind]:
             name = each.__name__.lstrip("_")
-            checks[name] = _outcome(each, bench)
+            checks[name] = _outcome(each, fixture)
             if checks[name] and name in ("loading", "shapes"):  # all the rest would fail by it
                 break
         is_sound = timed and not any(checks.values())
-        return Verdict(bench.component, checks, _throughput(bench) if is_sound else {})
+        return CheckResult(fixture.component, checks, _throughput(fixture) if is_sound else {})
 
 
 def assert_contract(target: str | type, kind: str | None = None, **options: Any) -> None:
@@ -82,9 +82,9 @@ def _component(target: str | type, kind: str | None) -> Component:
     return find(kinds[0], target).component
 
 
-def _outcome(run_check: Callable[[Bench], None], bench: Bench) -> str | None:
+def _outcome(run_check: Callable[[Fixture], None], fixture: Fixture) -> str | None:
     try:
-        run_check(bench)
+        run_check(fixture)
     except (Broken, KgzooError) as error:
         return str(error)
     except Exception as error:
@@ -99,8 +99,8 @@ def _outcome(run_check: Callable[[Bench], None], bench: Bench) -> str | None:
     return None
 
 
-def _loading(bench: Bench) -> None:
-    target, kind = bench.component.load(), bench.component.kind
+def _loading(fixture: Fixture) -> None:
+    target, kind = fixture.component.load(), fixture.component.kind
     if kind == "dataset":
         require(isinstance(target, Download) and target.files, "the target must be a Download")
     elif kind == "source":
@@ -110,25 +110,25 @@ def _loading(bench: Bench) -> None:
         require(is_of_kind, f"the target must be a subclass of kgzoo's base class for a {kind}")
 
 
-def _reading(bench: Bench) -> None:
+def _reading(fixture: Fixture) -> None:
     with tempfile.TemporaryDirectory() as folder, suppress(KgzooError):
         (junk := Path(folder, "junk")).write_bytes(bytes(range(255, 0, -1)))
-        load_data(junk, **bench.choice)
+        load_data(junk, **fixture.choice)
         raise Broken("a file of junk must raise KgzooError, with the file, line and cause")
-    if bench.sample:
-        first, second = (load_data(bench.sample, **bench.choice).fingerprint for _ in range(2))
+    if fixture.sample:
+        first, second = (load_data(fixture.sample, **fixture.choice).fingerprint for _ in range(2))
         require(first == second, "two readings differ, so no training on the file could resume")
 
 
-def _throughput(bench: Bench) -> dict[str, float]:
-    if bench.component.kind == "reader" and bench.sample:
+def _throughput(fixture: Fixture) -> dict[str, float]:
+    if fixture.component.kind == "reader" and fixture.sample:
         start = time.perf_counter()
-        facts = len(load_data(bench.sample, **bench.choice).splits["train"])
+        facts = len(load_data(fixture.sample, **fixture.choice).splits["train"])
         return {"facts read": facts / (time.perf_counter() - start)}
-    if training.saving not in _CHECKS[bench.component.kind]:
+    if training.saving not in _CHECKS[fixture.component.kind]:
         return {}
     sizes = {"dim": 50, "batch_size": 512, "epochs": 2, "valid_size": 200}
-    run = bench.train(bench.graph(**_TIMED_GRAPH), **sizes)
+    run = fixture.train(fixture.graph(**_TIMED_GRAPH), **sizes)
     result = run.evaluate(split="valid", slots="head,tail", control=False, progress=False)
     figures = {"queries ranked": len(result.ranks) / result.ranking_seconds}
     if epochs := run.history.epochs:
@@ -140,7 +140,7 @@ _OF_SCORERS = (
     *(scorers.shapes, scorers.broadcasting, scorers.groups, scorers.independence),
     *(scorers.qualifiers, scorers.gradients, training.saving),
 )
-_CHECKS: dict[str, tuple[Callable[[Bench], None], ...]] = {
+_CHECKS: dict[str, tuple[Callable[[Fixture], None], ...]] = {
     "scorer": _OF_SCORERS,
     "aggregator": _OF_SCORERS,
     "reranker": (reranking.probabilities, reranking.independence, training.saving),

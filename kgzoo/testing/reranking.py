@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from kgzoo.evaluation.scoring import CandidateScorer
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.reranking import Reranker
-from kgzoo.ranking.scoring import CandidateScorer
-from kgzoo.testing.bench import Bench, require
+from kgzoo.testing.fixture import Fixture, require
 
 _FACTS = 4
 
 
 @torch.no_grad()
-def probabilities(bench: Bench) -> None:
-    for reranker, queries, scores in _cases(bench):
+def probabilities(fixture: Fixture) -> None:
+    for reranker, queries, scores in _cases(fixture):
         logs = reranker(queries, scores.clone())
         require(
             logs.shape == scores.shape and logs[scores.isfinite()].isfinite().all(),
@@ -26,8 +26,8 @@ def probabilities(bench: Bench) -> None:
 
 
 @torch.no_grad()
-def independence(bench: Bench) -> None:
-    for reranker, queries, scores in _cases(bench):
+def independence(fixture: Fixture) -> None:
+    for reranker, queries, scores in _cases(fixture):
         together = reranker(queries, scores.clone())
         masked = Queries(queries.slot, queries.fill(torch.zeros_like(queries.answers)))
         require(
@@ -42,8 +42,8 @@ def independence(bench: Bench) -> None:
             )
 
 
-def _cases(bench: Bench) -> Iterator[tuple[Reranker, Queries, Tensor]]:
-    run = bench.trained
+def _cases(fixture: Fixture) -> Iterator[tuple[Reranker, Queries, Tensor]]:
+    run = fixture.trained
     reranking, plain = run.model.reranking, run.model.without_reranker()
     assert reranking is not None
     facts = run.dataset.splits["valid"]

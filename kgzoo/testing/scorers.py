@@ -13,15 +13,15 @@ from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.table import Table
 from kgzoo.registry.core_options import SLOTS
-from kgzoo.testing.bench import Bench, require
+from kgzoo.testing.fixture import Fixture, require
 
 # Sizes that differ from each other and from the dimension, so that no mix-up of axes can pass.
 _FACTS, _CANDIDATES = 8, 7
 _close = partial(torch.allclose, rtol=1e-3, atol=1e-3)
 
 
-def shapes(bench: Bench) -> None:
-    model = bench.run().model
+def shapes(fixture: Fixture) -> None:
+    model = fixture.run().model
     require(
         isinstance(getattr(model.scorer, "entities", None), Table),
         "set self.entities to the Table of the entities' vectors",
@@ -37,8 +37,8 @@ def shapes(bench: Bench) -> None:
         )
 
 
-def broadcasting(bench: Bench) -> None:
-    model = bench.run().model
+def broadcasting(fixture: Fixture) -> None:
+    model = fixture.run().model
     for case, queries, candidates in _cases(model):
         with torch.no_grad():
             columns = candidates.expand(len(queries), -1).split(1, 1)
@@ -55,8 +55,8 @@ def broadcasting(bench: Bench) -> None:
 
 
 @torch.no_grad()
-def groups(bench: Bench) -> None:
-    model = bench.run().model
+def groups(fixture: Fixture) -> None:
+    model = fixture.run().model
     for case, queries, candidates in _cases(model):
         if len(candidates) == _FACTS:
             for_each = candidates[:2].repeat_interleave(_FACTS // 2, 0)
@@ -68,8 +68,8 @@ def groups(bench: Bench) -> None:
 
 
 @torch.no_grad()
-def independence(bench: Bench) -> None:
-    model = bench.run().model
+def independence(fixture: Fixture) -> None:
+    model = fixture.run().model
     facts = model.train
     rows = torch.cat([own[:3] for _, own in facts.by_width()])
     padded = open_slot(facts, rows, "tail", int(facts.widths.max()))
@@ -84,8 +84,8 @@ def independence(bench: Bench) -> None:
 
 
 @torch.no_grad()
-def qualifiers(bench: Bench) -> None:
-    model = bench.run().model
+def qualifiers(fixture: Fixture) -> None:
+    model = fixture.run().model
     for _, queries, candidates in _cases(model):
         if queries.slot == "qualifier" and len(queries.facts.qualifiers) == 1:
             require(
@@ -95,9 +95,9 @@ def qualifiers(bench: Bench) -> None:
             )
 
 
-def gradients(bench: Bench) -> None:
+def gradients(fixture: Fixture) -> None:
     for is_zero in False, True:
-        model = bench.run().model
+        model = fixture.run().model
         weights = [each for each in model.scorer.train().parameters() if each.requires_grad]
         for weight in weights * is_zero:
             weight.data.zero_()

@@ -10,13 +10,13 @@ import torch
 
 from kgzoo.model.facts import Facts
 from kgzoo.runs.run import Run, load
-from kgzoo.testing.bench import Bench, require
+from kgzoo.testing.fixture import Fixture, require
 from kgzoo.training.batches import BatchSampler, QueryBatch
 from kgzoo.training.interfaces import BatchLoss, Candidates
 
 
-def candidates(bench: Bench) -> None:
-    run = bench.run()
+def candidates(fixture: Fixture) -> None:
+    run = fixture.run()
     sampler = run.settings.create("sampler", run.model.train)
     sampler.prepare(run.model.with_reciprocals(run.model.train))
     for task in _tasks(run):
@@ -44,8 +44,8 @@ def candidates(bench: Bench) -> None:
         )
 
 
-def losses(bench: Bench) -> None:
-    run = bench.run()
+def losses(fixture: Fixture) -> None:
+    run = fixture.run()
     loss = run.settings.create("loss", run.model.train)
     if isinstance(loss, BatchLoss):
         _require_term(loss(run.model.scorer, _triples(run), 1.0), run, "the loss")
@@ -64,9 +64,9 @@ def losses(bench: Bench) -> None:
     require(slopes[0, 0] < 0, "the loss must fall as the answer's score rises")
 
 
-def steps(bench: Bench) -> None:
+def steps(fixture: Fixture) -> None:
     weight, rows = torch.ones(5, 3), torch.tensor([3, 1])
-    optimizer = bench.run().settings.create("optimizer", weight, None)
+    optimizer = fixture.run().settings.create("optimizer", weight, None)
     gradient = torch.zeros(5, 3).index_fill_(0, rows, 0.01)
     if optimizer.moves_all_rows:
         optimizer.step(torch.arange(5), gradient)
@@ -80,9 +80,9 @@ def steps(bench: Bench) -> None:
         require(weight.equal(before), "a zero gradient moves a row, so do not set rests_at_zero")
 
 
-def penalty(bench: Bench) -> None:
-    run = bench.run()
-    if bench.component.kind == "penalty":
+def penalty(fixture: Fixture) -> None:
+    run = fixture.run()
+    if fixture.component.kind == "penalty":
         term = run.settings.create("penalty")(run.model.scorer, _triples(run))
     else:
         regularizer = run.settings.create("regularizer", run.model.scorer.entities, run.dataset)
@@ -95,9 +95,9 @@ def penalty(bench: Bench) -> None:
     _require_term(term, run, "the penalty")
 
 
-def saving(bench: Bench) -> None:
+def saving(fixture: Fixture) -> None:
     """Trains with a break and without, which also shows state that a checkpoint misses."""
-    trained = partial(bench.train, bench.graph(), validate_every=1, patience=0)
+    trained = partial(fixture.train, fixture.graph(), validate_every=1, patience=0)
     whole = trained(epochs=2)
     with tempfile.TemporaryDirectory() as folder:
         first = trained(out=(out := Path(folder, "run")), epochs=1)

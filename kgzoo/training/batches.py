@@ -81,8 +81,10 @@ class BatchSampler:
 
         Several processes each train on their own facts, and on their share of a batch.
         """
-        team, count, steps = self.model.team, len(self.facts), self.steps
-        order = torch.randperm(team.share(count), device=self.facts.device) * team.size + team.rank
+        group, count, steps = self.model.group, len(self.facts), self.steps
+        order = (
+            torch.randperm(group.share(count), device=self.facts.device) * group.size + group.rank
+        )
         triples, plans = self.facts.triples.index_select(0, order), []
         for kind, whole, _ in self._queries(order, self._domain_pools(), sizes is not None):
             whole.weights.mul_(steps / len(order))

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from kgzoo.model.distinct import tracing
+from kgzoo.ops.distinct import tracing
 from kgzoo.training.batches import TrainingBatch
 from kgzoo.training.state import Stateful
 from kgzoo.training.step import TrainingStep

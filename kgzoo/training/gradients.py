@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from kgzoo.model.shard import needs_all_entities
+from kgzoo.distributed.shard import needs_all_entities
 from kgzoo.model.table import Table
 
 Part = tuple[Tensor, Tensor]  # row ids, which may repeat, and a gradient for each

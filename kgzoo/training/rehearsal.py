@@ -11,13 +11,13 @@ from tqdm import tqdm
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.model.division import made_whole, team_model
+from kgzoo.distributed.model import build_model, gathered
+from kgzoo.evaluation.scoring import CandidateScorer
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, every_query, open_slot
 from kgzoo.model.reranking import Reranking
-from kgzoo.ranking.scoring import CandidateScorer
 from kgzoo.registry.settings import Settings
-from kgzoo.training.budget import plan_budget
+from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def rehearse(
     settings: Settings, dataset: Dataset, trained: Model, epochs: int, progress: bool
 ) -> Model:
     """The `trained` model with a reranker, which has seen only the training facts."""
-    facts, device, team = dataset.splits["train"], trained.device, trained.team
+    facts, device, group = dataset.splits["train"], trained.device, trained.group
     if len(facts) < FEWEST_FACTS:
         log.info(f"No reranker is fitted: that needs {FEWEST_FACTS:,} training facts.")
         return trained
@@ -42,14 +42,14 @@ def rehearse(
     log.info(f"Fitting the reranker, which takes a second training without {spared:,} facts.")
     unseen, seen = torch.randperm(len(facts), device="cpu").tensor_split([spared])
     rest = replace(dataset, splits={"train": facts[seen]})
-    team.part_random_streams()
-    model = team_model(settings, rest, device, team)
-    budget = replace(plan_budget(settings.train, len(seen)), epochs=epochs)
-    Trainer(model, rest, settings, budget).fit(progress)
-    model = made_whole(model, settings, rest)
-    fitted = team.first(lambda: _fitted(settings, model, facts[unseen].to(device), progress))
+    group.separate_random_streams()
+    model = build_model(settings, rest, device, group)
+    schedule = replace(plan_schedule(settings.train, len(seen)), epochs=epochs)
+    Trainer(model, rest, settings, schedule).fit(progress)
+    model = gathered(model, settings, rest)
+    fitted = group.first(lambda: _fitted(settings, model, facts[unseen].to(device), progress))
 
-    trained = made_whole(trained, settings, dataset)
+    trained = gathered(trained, settings, dataset)
     reranker = settings.create("reranker", trained.blueprint)
     reranker.load_state_dict(fitted)
     trained.rerank_with(reranker)

@@ -56,7 +56,7 @@ class TrainingStep:
     def traceable(self) -> bool:
         """Whether it is a function of tensors alone, which a trace can stand in for."""
         parts = self.components.values()
-        is_alone = self._model.team.size == 1
+        is_alone = self._model.group.size == 1
         return is_alone and self._model.scorer.traceable and all(part.traceable for part in parts)
 
     def __call__(

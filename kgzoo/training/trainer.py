@@ -17,12 +17,12 @@ from kgzoo.model.interfaces import GraphScorer, Scorer
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 from kgzoo.training.batches import BatchSampler
-from kgzoo.training.budget import Budget
 from kgzoo.training.compiled import CompiledStep
+from kgzoo.training.early_stopping import EarlyStopper, WeightAverager
 from kgzoo.training.gradients import learned_parameters
 from kgzoo.training.graph_cuts import GraphCutBatchSampler
 from kgzoo.training.interfaces import DomainRegularizer
-from kgzoo.training.selection import RunningMean, Validator
+from kgzoo.training.schedule import Schedule
 from kgzoo.training.state import Stateful
 from kgzoo.training.step import TrainingStep
 
@@ -41,17 +41,19 @@ class History:
 
 
 class Trainer:
-    def __init__(self, model: Model, dataset: Dataset, settings: Settings, budget: Budget) -> None:
+    def __init__(
+        self, model: Model, dataset: Dataset, settings: Settings, schedule: Schedule
+    ) -> None:
         options = settings.train
-        self.model, self.validate_every = model, budget.validate_every
-        self.epochs = budget.epochs if learned_parameters(model.scorer) else 0
+        self.model, self.validate_every = model, schedule.validate_every
+        self.epochs = schedule.epochs if learned_parameters(model.scorer) else 0
         self.warm_epochs = int(options.warm_start * self.epochs)
         sampler = GraphCutBatchSampler if isinstance(model.scorer, GraphScorer) else BatchSampler
-        self.batch_sampler = sampler(model, options, budget.batch_size)
+        self.batch_sampler = sampler(model, options, schedule.batch_size)
         self.step = TrainingStep(model, dataset, settings)
         self.compiled = CompiledStep(self.step) if self._is_worth_compiling(settings) else None
-        self.mean = RunningMean(model, options.average)
-        self.validator = Validator(dataset, options) if "valid" in dataset.splits else None
+        self.mean = WeightAverager(model, options.average)
+        self.validator = EarlyStopper(dataset, options) if "valid" in dataset.splits else None
         self.regularizer: DomainRegularizer | None = None
         if settings.uses("regularizer"):
             self.regularizer = settings.create("regularizer", model.scorer.entities, dataset)
@@ -161,8 +163,8 @@ class Trainer:
         self.model.scorer.eval()
         # The last step's update shows in no loss, and must not reach a checkpoint if it failed.
         total += 0 * sum(weight.detach().sum() for weight in self.model.scorer.parameters())
-        team = self.model.team
-        if not math.isfinite(loss := float(team.sum(total)) / (steps * team.size)):
+        group = self.model.group
+        if not math.isfinite(loss := float(group.sum(total)) / (steps * group.size)):
             raise Diverged
         with torch.no_grad():
             figures = regularizer.end_epoch() if regularizer else None

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from kgzoo.model.distinct import distinct_ids, has_fixed_shapes, is_tracing
+from kgzoo.distributed.gradients import Exchange
 from kgzoo.model.model import Model
+from kgzoo.ops.distinct import distinct_ids, has_fixed_shapes, is_tracing
 from kgzoo.registry.settings import Settings
-from kgzoo.training.exchange import Exchange
 from kgzoo.training.gradients import Gradients, as_matrix, learned_parameters
 from kgzoo.training.interfaces import Optimizer
 
@@ -16,7 +16,7 @@ class Updater:
 
     def __init__(self, model: Model, settings: Settings) -> None:
         scorer, self._l2 = model.scorer, {}
-        self._exchange = Exchange(model) if model.team.size > 1 else None
+        self._exchange = Exchange(model) if model.group.size > 1 else None
         self.optimizers: dict[str, Optimizer] = {}
         names = {parameter: name for name, parameter in scorer.named_parameters()}
         for parameter, table in learned_parameters(scorer):
@@ -25,7 +25,7 @@ class Updater:
             manifold = table and table.manifold
             self.optimizers[names[parameter]] = settings.create("optimizer", matrix, manifold)
             # The penalty is a mean over the touched rows, of which a shard has only its share.
-            shards = model.team.size if table and table.shard else 1
+            shards = model.group.size if table and table.shard else 1
             self._l2[names[parameter]] = settings.train.l2 / shards
         self._parameters = [parameter for parameter, _ in learned_parameters(scorer)]
         self._whole: dict[str, Tensor] = {}

@@ -12,8 +12,8 @@ from optuna.distributions import (
 )
 from optuna.trial import TrialState
 
-from kgzoo.tuning.ledger import Trial
 from kgzoo.tuning.space import Point, Range, Space
+from kgzoo.tuning.trials import Trial
 
 _RANDOM_TRIALS, _UNPRUNED_TRIALS, _UNPRUNED_VALIDATIONS = 6, 3, 2
 # Sampling draws from these digits only, so that a config is easy to read and is what was measured.

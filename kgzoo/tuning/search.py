@@ -12,10 +12,10 @@ from kgzoo.errors import Diverged, KgzooError, quietly
 from kgzoo.registry.settings import read_options, resolve
 from kgzoo.runs.starting import new_start
 from kgzoo.runs.train import train, untrained
-from kgzoo.training.selection import Validator
-from kgzoo.tuning.ledger import IN_PROGRESS, Trial, Tuning
+from kgzoo.training.early_stopping import EarlyStopper
 from kgzoo.tuning.proposals import Proposal
 from kgzoo.tuning.space import Point, Space
+from kgzoo.tuning.trials import IN_PROGRESS, Trial, Tuning
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Search:
         self.dataset: Dataset = replace(
             start.dataset, splits=splits, held_out=(), false_facts=false
         )
-        self._validator = Validator(self.dataset, self._options, _MOST_MEASURED)
+        self._validator = EarlyStopper(self.dataset, self._options, _MOST_MEASURED)
         self._train = partial(train, self.dataset, device=device, progress=progress)
 
     def complete(self, tuning: Tuning, points: list[Point] | None, total: int) -> None:

@@ -11,9 +11,9 @@ from kgzoo.errors import KgzooError
 from kgzoo.registry.core_options import DEFAULT_TRIALS
 from kgzoo.registry.options import Option
 from kgzoo.registry.settings import user_options
-from kgzoo.tuning.ledger import LEDGER, TUNING_FOLDER, Tuning, read_trials
 from kgzoo.tuning.search import Search
 from kgzoo.tuning.space import Space, Values
+from kgzoo.tuning.trials import TRIALS, TUNING_FOLDER, Tuning, read_trials
 
 
 def tune(
@@ -52,7 +52,7 @@ def tune(
         raise KgzooError("resume needs the search's folder as out")
 
     with TUNING_FOLDER.claim(folder) if folder else nullcontext():
-        has_begun = folder is not None and (folder / LEDGER).exists()
+        has_begun = folder is not None and (folder / TRIALS).exists()
         if has_begun and not (resume or overwrite):
             raise KgzooError(f"{out} holds a search; pass --resume, or --overwrite to start again")
         if folder:

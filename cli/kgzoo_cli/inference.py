@@ -1,0 +1,158 @@
+"""The commands that ask a saved run: `predict`, `score` and `neighbours`."""
+
+from collections.abc import Container
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import kgzoo
+from kgzoo_cli.flags import (
+    ReadingCommand,
+    among_flag,
+    device_flag,
+    json_flag,
+    overwrite_flag,
+    run_argument,
+)
+from kgzoo_cli.output import echo_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_out_flag = click.option("--out", metavar="FILE", help="Write a .tsv, .csv or .parquet file.")
+_top_flag = click.option("--top", default=10, show_default=True, help="How many answers.")
+_probabilities_flag = click.option(
+    "--probabilities", is_flag=True, help="Add probabilities, calibrated on the validation facts."
+)
+_SLOTS = "head", "relation", "tail"
+_PREDICT_OPTIONS = "top", "among", "type", "include_known", "probabilities", "explain"
+
+
+@click.command(cls=ReadingCommand)
+@run_argument
+@click.option("--head", default="?", metavar="LABEL")
+@click.option("--relation", default="?", metavar="LABEL")
+@click.option("--tail", default="?", metavar="LABEL")
+@click.option(
+    "--qualifier",
+    "qualifiers",
+    multiple=True,
+    metavar="ROLE=VALUE",
+    help="May be repeated. In tuples a role is a position: 3, 4, ...",
+)
+@click.option("--questions", metavar="FILE", help="In place of those: facts with one '?' each.")
+@click.option("--candidate", "listed", multiple=True, metavar="LABEL", help="Rank only these.")
+@click.option("--candidates", metavar="FILE", help="Or those in a file.")
+@click.option(
+    "--type", multiple=True, metavar="TYPE", help="Only entities of this type. May be repeated."
+)
+@_top_flag
+@among_flag
+@click.option("--include-known", is_flag=True, help="Also list facts that the run was given.")
+@_probabilities_flag
+@click.option("--explain", is_flag=True, help="Show the training facts that support each answer.")
+@_out_flag
+@overwrite_flag
+@device_flag
+@json_flag
+def predict(
+    run: str,
+    qualifiers: tuple[str, ...],
+    questions: str | None,
+    listed: tuple[str, ...],
+    candidates: str | None,
+    out: str | None,
+    overwrite: bool,
+    device: str,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """List the best answers for the one slot that is '?' or left out."""
+    slots = [options.pop(slot) for slot in _SLOTS]
+    if questions is not None and (qualifiers or set(slots) != {"?"}):
+        raise kgzoo.KgzooError("give either --questions, or --head, --relation and --tail")
+    if listed and candidates is not None:
+        raise kgzoo.KgzooError("give either --candidate or --candidates")
+    asked = {name: options.pop(name) for name in _PREDICT_OPTIONS}
+    asked["candidates"] = listed or candidates
+    loaded = kgzoo.load(run, device=device)
+    if questions is not None:
+        answers = loaded.predict_many(questions, **asked, **options)
+    else:
+        pairs = [_role_and_value(text, loaded.dataset.vocabulary.roles) for text in qualifiers]
+        answers = loaded.predict(slots[0], slots[1], slots[2], pairs, **asked)
+    if answers.empty:
+        click.echo("Every candidate completes a known fact; see --include-known.", err=True)
+    if asked["probabilities"]:
+        _explain("that this is the answer, if the question has one that the run was not given")
+    shown = answers if as_json or asked["include_known"] else answers.drop(columns="known")
+    _deliver(shown, out, overwrite, as_json)
+
+
+@click.command(cls=ReadingCommand)
+@run_argument
+@click.argument("file", type=click.Path(), required=False)
+@click.option("--least", type=int, metavar="N", help="Only the N least plausible, worst first.")
+@_probabilities_flag
+@_out_flag
+@overwrite_flag
+@device_flag
+@json_flag
+def score(
+    run: str,
+    file: str | None,
+    out: str | None,
+    overwrite: bool,
+    device: str,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Score each fact in FILE, or in the run's own graph; higher is more plausible."""
+    scored = kgzoo.load(run, device=device).score(file, **options)
+    if options["probabilities"]:
+        _explain("that the fact is true, among as many true facts as randomly altered ones")
+    if not as_json and out is None:
+        shown = (
+            "score",
+            "plausibility",
+            "probability",
+            "split",
+            *_SLOTS,
+            "qualifiers",
+            "qualifier_names",
+        )
+        scored = scored[[x for name in shown for x in (name, f"{name}_name") if x in scored]]
+    _deliver(scored, out, overwrite, as_json)
+
+
+@click.command()
+@run_argument
+@click.argument("label")
+@_top_flag
+@among_flag
+@device_flag
+@json_flag
+def neighbours(run: str, label: str, device: str, as_json: bool, **options: Any) -> None:
+    """List the entities nearest to LABEL, in the model's own geometry."""
+    echo_frame(kgzoo.load(run, device=device).neighbours(label, **options), as_json)
+
+
+def _explain(meaning: str) -> None:
+    click.echo(f"A probability is the chance {meaning}.", err=True)
+
+
+def _deliver(table: "pd.DataFrame", out: str | None, overwrite: bool, as_json: bool) -> None:
+    if out is not None:
+        kgzoo.write_table(table, out, overwrite=overwrite)
+    if out is None or as_json:
+        echo_frame(table, as_json)
+
+
+def _role_and_value(text: str, roles: Container[str]) -> tuple[str, str]:
+    """Either side may hold an equals sign, so the cut is the first that leaves a known role."""
+    cuts = [(text[:index], text[index + 1 :]) for index, each in enumerate(text) if each == "="]
+    if not cuts:
+        raise kgzoo.KgzooError(
+            f"--qualifier takes ROLE=VALUE, not {text!r}; in tuples, write 3={text}"
+        )
+    return next((cut for cut in cuts if cut[0] in roles), cuts[0])

@@ -1,0 +1,1 @@
+"""Training and ranking in several processes."""

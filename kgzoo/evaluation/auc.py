@@ -1,0 +1,37 @@
+"""ROC-AUC of true facts against as many random ones."""
+
+__lazy_modules__ = ["sklearn.metrics"]
+
+from dataclasses import replace
+
+import torch
+from sklearn.metrics import roc_auc_score
+from torch import Tensor
+
+from kgzoo.data.domains import Domains
+from kgzoo.data.fact_table import HEAD, TAIL, FactTable
+from kgzoo.evaluation.scoring import score_each
+from kgzoo.model.model import Model
+
+
+def roc_auc(model: Model, facts: FactTable, domains: Domains) -> float:
+    both = FactTable.concat([facts, random_facts(facts, domains, model.sizes.relations)])
+    scores = score_each(model, both.to(model.device), "tail").tolist()
+    return float(roc_auc_score([1] * len(facts) + [0] * len(facts), scores))
+
+
+def random_facts(facts: FactTable, domains: Domains, relations: int) -> FactTable:
+    """For each fact, a uniform relation between uniform rivals of its head and of its tail.
+
+    Drawn from all entities, random facts could be told from true ones by their domains alone.
+    """
+    generator, within = torch.Generator().manual_seed(0), domains.of_facts(facts)
+
+    def draw(below: int, count: int) -> Tensor:
+        return torch.randint(below, (count,), generator=generator, device=facts.device)
+
+    triples = draw(relations, len(facts))[:, None].repeat(1, 3)
+    for end in HEAD, TAIL:
+        for mine, pool in domains.candidate_pools(within, facts.triples[:, end]):
+            triples[mine, end] = pool[draw(len(pool), int(mine.sum()))]
+    return replace(facts, triples=triples)

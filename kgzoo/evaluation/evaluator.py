@@ -1,0 +1,50 @@
+"""One model's evaluation: its ranks and, on two domains, their kinds and ROC-AUC."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgzoo.data.dataset import Dataset
+from kgzoo.data.domains import INTER
+from kgzoo.data.fact_table import FactTable
+from kgzoo.evaluation.auc import roc_auc
+from kgzoo.evaluation.metrics import LEAKAGE, Evaluation
+from kgzoo.model.model import Model
+
+
+def leakage_of(dataset: Dataset, facts: FactTable) -> "pd.Categorical[Any]":
+    """For each fact, whether it was held out, given away by a learned fact, or itself learned."""
+    codes = dataset.given_away(facts).long()
+    if codes.any():
+        codes += facts.isin(dataset.learned)
+    return pd.Categorical.from_codes(codes.numpy(), dtype=pd.CategoricalDtype(LEAKAGE))
+
+
+def measure(
+    model: Model,
+    dataset: Dataset,
+    facts: FactTable,
+    rank: Callable[[Model], pd.DataFrame],
+    protocol: dict[str, Any],
+    leakage: "pd.Categorical[Any]",
+) -> Evaluation:
+    start = time.perf_counter()
+    ranks = rank(model)
+    seconds = time.perf_counter() - start
+    labels = dataset.vocabulary.relations.names
+    ranks["relation"] = [labels[index] for index in ranks["relation"]]
+    ranks["leakage"] = leakage[ranks["fact"].to_numpy()]
+    areas = {}
+    if domains := dataset.domains:
+        inter = domains.of_facts(facts) == INTER
+        ranks["kind"] = np.where(inter.numpy()[ranks["fact"]], "inter", "intra")
+        for kind, rows in ("inter", inter), ("intra", ~inter):
+            if rows.any():
+                areas[kind] = roc_auc(model, facts[rows], domains)
+    names = dataset.vocabulary.relations.metadata.names
+    return Evaluation(
+        ranks, protocol, seconds, dataset.count_unseen(facts), areas, relation_names=names
+    )

@@ -1,0 +1,43 @@
+"""The training facts that support answers."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgzoo.data.dataset import Dataset
+from kgzoo.model.model import Model
+from kgzoo.model.queries import Queries
+from kgzoo.model.reranking import Reranking
+from kgzoo.ops.random_stream import PrivateRandomStream
+from kgzoo.registry.settings import ONE_GRAPH_RECIPE, Settings, resolve
+from kgzoo.training.rehearsal import studied
+
+
+class Explainer:
+    """A run without a fitted reranker gets one that only explains, the same every time."""
+
+    def __init__(self, model: Model, dataset: Dataset, settings: Settings) -> None:
+        self._train, self._words = dataset.splits["train"], dataset.vocabulary
+        self._reranking = model.reranking or _unfitted(model, settings)
+
+    def support(self, queries: Queries, rows: Tensor, answers: Tensor) -> np.ndarray:
+        """For each answer to the query in its row: its reasons, each a chance and some facts."""
+        support = np.empty(len(rows), object)
+        for row in rows.unique().tolist():
+            mine = (rows == row).nonzero()[:, 0]
+            found = self._reranking.explain(queries[row : row + 1], answers[mine])
+            for place, reasons in zip(mine.tolist(), found, strict=True):
+                support[place] = [{"chance": x, **self._facts(facts)} for x, facts in reasons]
+        return support
+
+    def _facts(self, rows: tuple[int, ...]) -> dict[str, list[list[str]]]:
+        facts = list(map(list, self._words.decode(self._train[torch.tensor(rows, device="cpu")])))
+        names = list(map(self._words.names_in, facts))
+        return {"facts": facts} if names == facts else {"facts": facts, "names": names}
+
+
+def _unfitted(model: Model, settings: Settings) -> Reranking:
+    if not settings.uses("reranker"):
+        settings = resolve({"recipe": ONE_GRAPH_RECIPE})
+    with PrivateRandomStream():
+        return studied(settings, model, progress=True)
