@@ -75,7 +75,7 @@ def biggraph_config(data, folder, epochs, batch, group, drawn):
 def biggraph_epochs(data, epochs, *shape):
     """Seconds and MRR. Its weights are ranked by kgzoo, on the facts that kgzoo validates on."""
     run = kgzoo.untrained(data, scorer="complex", dim=DIM, device="cpu")
-    validator, threads = EarlyStopper(data, run.settings.train), torch.get_num_threads()
+    validator, threads = EarlyStopper(run.model.task, run.settings.train), torch.get_num_threads()
     with tempfile.TemporaryDirectory() as folder:
         config = biggraph_config(data, folder, epochs, *shape)
         steps = train_and_report_stats(config, model := make_model(config))

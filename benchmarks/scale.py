@@ -50,7 +50,7 @@ if __name__ == "__main__":
         ("--scorer", {"default": "complex"}),
         ("--dim", {"type": int, "default": 64}),
         ("--facts", {"type": int, "default": 1_500_000}),
-        ("--memory-mb", {"type": int, "default": kgzoo.DEFAULT_MEMORY_MB}),
+        ("--memory-mb", {"type": int, "default": kgzoo.COMMAND_OPTIONS["memory_mb"].default}),
         ("--entities", {"type": int, "help": "run one job of this size"}),
         ("--together", {"action": "store_true", "help": "that job is under torchrun"}),
         ("--out", {"help": "where that job saves its run"}),

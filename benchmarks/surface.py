@@ -14,8 +14,8 @@ from unittest.mock import patch
 import pandas as pd
 import torch
 
-from kgzoo.model.device import choose_device
 from kgzoo.model.model import Model
+from kgzoo.ops.device import choose_device
 from kgzoo.ops.matmul import add_products
 from measure import arguments, timed, with_growth
 from surface_jobs import DIM, GRAPHS, jobs

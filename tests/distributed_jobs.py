@@ -24,6 +24,8 @@ def error_of(work):
 
 
 class Greedy(kgzoo.Scorer):
+    shardable = True
+
     def __init__(self, options, blueprint):
         super().__init__()
         self.entities = kgzoo.Table(torch.randn(blueprint.sizes.entities))

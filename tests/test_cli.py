@@ -132,7 +132,7 @@ def test_ctrl_c_tells_how_to_go_on(kgzoo, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "step", interrupt)
+        patch.setattr(Trainer, "_epoch", interrupt)
         advice = kgzoo("train --epochs 1", status=1).stderr
     assert "head_tail" in kgzoo(re.search("checkpoint: kgzoo (.*)", advice)[1]).stdout
 

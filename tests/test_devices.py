@@ -9,10 +9,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import kgzoo
 from kgzoo.evaluation.ranker import rank_facts
-from kgzoo.model.device import seeded
 from kgzoo.model.queries import open_slot
+from kgzoo.ops.device import seeded
 from kgzoo.registry.settings import Settings, resolve
-from kgzoo.training.rehearsal import rehearse
+from kgzoo.runs.train import with_fitted_reranker
 from kgzoo.training.schedule import Schedule, plan_schedule
 from kgzoo.training.trainer import Trainer
 from support import annotated_graph
@@ -87,7 +87,7 @@ def test_nor_by_a_reranker(reranked_run, monkeypatch):
 
     monkeypatch.setattr(Settings, "create", on_cpu)
     with torch.device("meta"):
-        model = rehearse(run.settings, run.dataset, run.model.without_reranker(), 1, progress=False)
+        model = with_fitted_reranker(run, progress=False)
         ranks = rank_facts(model, test, test, kgzoo.SLOTS, "fact")
         answers = run.predict("person1", "lives_in", explain=True)
     assert ranks.equals(rank_facts(model, test, test, kgzoo.SLOTS, "fact"))

@@ -73,7 +73,14 @@ def test_the_command_reference_is_current():
     assert (DOCS / "commands.md").read_text("utf-8") == reference, "run: python docs/commands.py"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_public_name_is_documented():
+    manual = " ".join(text(page) for page in PAGES if page.name != "commands.md")
+    names = re.findall(r" as ([a-zA-Z]\w*)$", Path(kgzoo.__file__).read_text("utf-8"), re.M)
+    assert len(names) > 50
+    assert [x for x in names if not re.search(rf"(`|kgzoo\.|import .*){x}\b", manual)] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, DOCS.parent / "CHANGELOG.md"], ids=name_of)
 def test_links_lead_to_pages_and_headings(page):
     for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text(page)):
         target = page.parent / name if name else page

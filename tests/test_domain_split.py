@@ -11,6 +11,7 @@ from kgzoo.data.tsv import encode_tsv
 from support import (
     canonical,
     domain_labels,
+    encoded,
     frame,
     random_statements,
     read_tsv,
@@ -119,11 +120,11 @@ def test_files_are_replaced_only_when_asked(tmp_path):
 )
 def test_written_labels_are_read_back_unchanged(tmp_path_factory, labels):
     path = tmp_path_factory.mktemp("tsv") / "facts.tsv"
-    path.write_bytes(encode_tsv([labels]))
+    path.write_bytes(encode_tsv(*encoded([labels])))
     dataset = kgzoo.load_data(path)
     assert list(dataset.vocabulary.decode(dataset.splits["train"])) == [labels]
 
 
 def test_a_label_that_tsv_cannot_hold_is_refused():
     with pytest.raises(kgzoo.KgzooError, match="has a tab or line break"):
-        encode_tsv([("a\tb", "r", "c")])
+        encode_tsv(*encoded([("a\tb", "r", "c")]))

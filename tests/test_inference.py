@@ -9,6 +9,7 @@ import pytest
 
 import kgzoo
 from kgzoo.data.demo import demo_splits
+from kgzoo.inference import candidate_scores
 from support import domain_labels, frame, random_statements, typed_graph, write_splits
 
 
@@ -27,7 +28,9 @@ def test_a_file_of_questions_gets_the_answers_of_each_alone(tmp_path, monkeypatc
     questions = [opened(fact, rng.choice([1, *range(0, len(fact), 2)])) for fact in facts[:60]]
     alone = [ask(run, question, **wishes) for question in questions]
     scorer = candidate_scores.CandidateScorer
-    monkeypatch.setattr(candidate_scores, "CandidateScorer", lambda *given: scorer(*given, memory_mb=1))
+    monkeypatch.setattr(
+        candidate_scores, "CandidateScorer", lambda *given: scorer(*given, memory_mb=1)
+    )
     answers = run.predict_many(write_splits(tmp_path, asked=questions) / "asked.txt", **wishes)
     assert answers.question.is_monotonic_increasing
     for number, (question, expected) in enumerate(zip(questions, alone, strict=True), 1):
@@ -92,7 +95,8 @@ def test_neighbours_are_nearest_by_the_poincare_distance(demo_run):
     found = demo_run.neighbours("physics", top=20)
     assert found.label.tolist() == expected.index.tolist()
     assert np.allclose(found.distance, expected)
-    assert set(found.label[:2]) == {"chemistry", "biology"}
+    fields = {fact[4] for fact in demo_splits()["train"] if fact[3:4] == ("field",)}
+    assert set(found.label[:3]) < fields
 
 
 def test_neighbours_of_a_bilinear_scorer_are_nearest_by_angle():

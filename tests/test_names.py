@@ -196,7 +196,7 @@ def test_the_commands(tmp_path, monkeypatch):
         return result.stdout
 
     given = "facts.tsv --names n.tsv --types t.tsv"
-    assert "60 entities have a name, and 59 have any of 3 types" in kgzoo_says(
+    assert "60 entities have a name.\n59 entities have any of 3 types" in kgzoo_says(
         f"data stats {given}"
     )
     kgzoo_says(f"train --data {given} --scorer distmult --epochs 1 --out run")

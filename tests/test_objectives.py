@@ -84,7 +84,8 @@ def test_weighted_rivals_estimate_the_sum_over_all_rivals(name):
         answers = frequency.multinomial(32, replacement=True)
         candidates = sample(name, answers, frequency, negatives=24)
         estimate = (
-            candidates.rival_mean(values[candidates.ids].expand(32, -1)) * candidates.rivals()
+            candidates.rival_mean(values[candidates.ids].expand(32, -1))
+            * candidates.negative_count()
         )
         ratios.append((estimate / (values.sum() - values[answers])).mean())
     assert torch.stack(ratios).mean() == pytest.approx(1, abs=0.02)

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import kgzoo
+from kgzoo.registry.component import KINDS
 from kgzoo.registry.discovery import installed
 from kgzoo.testing import assert_contract
 from kgzoo_cli.main import main
@@ -70,3 +71,29 @@ def test_a_new_plugin_works_as_written_and_its_check_can_fail(pip_install, tmp_p
 
     sys.modules["kgzoo_my_idea.scorer"].MyIdeaScorer.score = lambda self, x: self.entities(x.head)
     assert "FAILED  shapes" in command("plugins", "check", "my-idea", status=1)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_plugin_can_be_started(kind, tmp_path, monkeypatch, domains):
+    monkeypatch.chdir(tmp_path)
+    advice = command("plugins", "new", f"my-{kind}", "--kind", kind).splitlines()
+    package, module = tmp_path / f"kgzoo-my-{kind}", f"kgzoo_my_{kind}"
+    # What pip would leave, without the seconds that it takes.
+    (info := package / f"{module}-0.1.dist-info").mkdir()
+    (info / "METADATA").write_text(f"Name: {module}\nVersion: 0.1\n")
+    (info / "entry_points.txt").write_text(f"[kgzoo]\n{module} = {module}\n")
+    monkeypatch.syspath_prepend(package)
+    installed.cache_clear()
+    try:
+        exec((package / "tests" / "test_contract.py").read_text(), tests := {})
+        tests[f"test_the_{kind}_keeps_its_contract"]()
+        Path("arrows").write_text("".join(f"a{x} -> r -> a{x + 1}\n" for x in range(60)))
+        for file in ["arrows"] if kind == "reader" else sorted(domains.glob("domain?.tsv")):
+            advice[-1] = advice[-1].replace("FILE", str(file), 1)
+        if kind == "export":
+            assert kgzoo.my_export(kgzoo.untrained([("a", "r", "b")])) == 2
+        elif kind != "dataset":
+            printed = command(*advice[-1].split()[1:], "--epochs", 1, "--dim", 8)
+            assert ("qualified" if kind == "task" else "Saved the weights") in printed
+    finally:
+        installed.cache_clear()

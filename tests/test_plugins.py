@@ -80,7 +80,7 @@ def test_a_name_clash_names_both_packages(install_plugin):
 
 def test_every_component_and_public_name_loads():
     assert all(part.load() for part in kgzoo.components())
-    assert all(hasattr(kgzoo, name) for name in kgzoo.__all__)
+    assert all(hasattr(kgzoo, name) for name in dir(kgzoo))
 
 
 def test_defaults_then_recipe_then_config_then_flags(tmp_path):

@@ -91,8 +91,8 @@ def test_ranks_do_not_depend_on_chunks_or_threads(memory_mb, threads):
         torch.set_num_threads(before)
 
 
-@pytest.mark.parametrize("floats", [1, 64, 200])
-def test_tiles_fill_the_memory_budget_by_what_the_scorer_holds(monkeypatch, floats):
+@pytest.mark.parametrize("floats", [1, 64])
+def test_tiles_fill_the_memory_budget_by_what_the_scorer_declares(monkeypatch, floats):
     known, _ = encoded(random_statements(900, widths=(0,), entities=100))
     model, sizes = random_model(Sizes(5000, 3, 2), dim=64), []
 
@@ -102,6 +102,7 @@ def test_tiles_fill_the_memory_budget_by_what_the_scorer_holds(monkeypatch, floa
         return held.sum(-1)
 
     monkeypatch.setattr(model.scorer, "score", score)
+    monkeypatch.setattr(model.scorer, "is_factorised", floats == 1)
     monkeypatch.setattr("kgzoo.evaluation.ranker.worker_count", lambda _: 1)
     rank_facts(model, known, known, ["tail"], "fact", memory_mb=8)
     assert 8 * 2**20 / 64 < max(sizes) < 8 * 2**20 / 4

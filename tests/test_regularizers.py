@@ -107,8 +107,9 @@ def test_a_batch_from_one_domain_is_no_error(domains, name):
 @pytest.mark.parametrize("scorer", ["rescal", "hyper2", "profile"])
 @pytest.mark.parametrize("name", ["wd", "mmd"])
 def test_each_draws_any_scorers_clouds_together(domains, scorer, name):
-    def gap(alpha):
+    def gap(alpha, seed):
         options = {
+            "seed": seed,
             "epochs": 5,
             "dim": 8,
             "validate_every": 5,
@@ -124,7 +125,7 @@ def test_each_draws_any_scorers_clouds_together(domains, scorer, name):
         pairs = (costs, -2), (ot.dist(x, x), 1), (ot.dist(y, y), 1)
         return sum(sign * (-each / costs.mean()).exp().mean() for each, sign in pairs)
 
-    assert gap(30) < 0.7 * gap(0)
+    assert sum(gap(30, seed) for seed in range(3)) < 0.7 * sum(gap(0, seed) for seed in range(3))
 
 
 @pytest.mark.parametrize("name", ["wd", "mmd"])

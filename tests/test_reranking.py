@@ -125,13 +125,13 @@ def test_a_final_fit_keeps_the_test_facts_that_were_held_out_and_learns_the_rest
         final.evaluate(split="valid")
 
 
-def test_an_interrupted_rehearsal_resumes_without_training_the_scorer_again(tmp_path, monkeypatch):
+def test_an_interrupted_fit_resumes_without_training_the_scorer_again(tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     whole = kgzoo.train(family_graph(), **QUICK)
     with monkeypatch.context() as patch:
-        patch.setattr("kgzoo.runs.train.rehearse", interrupt)
+        patch.setattr("kgzoo.runs.train.with_fitted_reranker", interrupt)
         with pytest.raises(KeyboardInterrupt):
             kgzoo.train(family_graph(), out=tmp_path / "run", **QUICK)
     so_far = kgzoo.load(tmp_path / "run")

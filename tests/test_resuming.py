@@ -181,7 +181,7 @@ def test_an_overwrite_without_a_checkpoint_never_resumes_the_old_run(
 def test_the_advice_for_a_reranker_that_does_not_fit_keeps_the_training(tmp_path, monkeypatch):
     job = {"epochs": 2, "dim": 8, "device": "cpu"}
     module = sys.modules[kgzoo.train.__module__]
-    monkeypatch.setattr(module, "rehearse", lambda *_: torch.empty(2**50))
+    monkeypatch.setattr(module, "with_fitted_reranker", lambda *_: torch.empty(2**50))
     with pytest.raises(kgzoo.KgzooError, match=r"out of memory.*--resume.*--reranker none"):
         kgzoo.train(out=tmp_path / "run", **job)
     alone = kgzoo.train(reranker="none", **job)

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 import kgzoo
 from kgzoo.data.demo import demo_splits
 from kgzoo.data.vocabulary import Sizes
-from kgzoo.training import selection
+from kgzoo.training import early_stopping
 from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.step import TrainingStep
 from kgzoo.training.trainer import Trainer
@@ -187,10 +187,10 @@ def test_test_facts_choose_nothing(tmp_path):
 
 
 def test_training_stops_early_and_keeps_the_best_weights(graph, monkeypatch):
-    ranks, rank_facts = iter([4, 2, 3, 3, 1]), selection.rank_facts
+    ranks, rank_facts = iter([4, 2, 3, 3, 1]), early_stopping.rank_facts
     with monkeypatch.context() as patch:
         patch.setattr(
-            selection, "rank_facts", lambda *given: rank_facts(*given).assign(rank=next(ranks))
+            early_stopping, "rank_facts", lambda *given: rank_facts(*given).assign(rank=next(ranks))
         )
         run = kgzoo.train(graph, epochs=9, validate_every=1, patience=2, device="cpu")
     assert (len(run.history.epochs), run.history.kept_epoch) == (4, 2)
@@ -199,7 +199,7 @@ def test_training_stops_early_and_keeps_the_best_weights(graph, monkeypatch):
 
 def test_the_running_mean_forgets_early_snapshots():
     model = random_model(Sizes(3, 1, 0))
-    mean = selection.WeightAverager(model, share=0.25)
+    mean = early_stopping.WeightAverager(model, share=0.25)
     for value in range(1001):
         model.scorer.entities.weight.data.fill_(value)
         mean.add_snapshot()

@@ -6,8 +6,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from kgzoo import TransportPlan, mean_squared_distance
-from kgzoo.transport import kernels, sinkhorn
+from kgzoo import TransportPlan
+from kgzoo_domains import kernels, sinkhorn
+from kgzoo_domains.sinkhorn import mean_squared_distance
 
 
 def clouds(n=90, m=70, dim=6, dtype=torch.float64, seed=0):

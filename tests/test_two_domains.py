@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from torch.testing import assert_close
 
 import kgzoo
-from kgzoo.evaluation.auc import random_facts
 from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import Trainer
 from kgzoo_cli.main import main
+from kgzoo_domains.auc import random_facts
 from support import (
     domain_labels,
     frame,

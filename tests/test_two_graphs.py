@@ -71,7 +71,7 @@ def test_either_aligned_label_can_be_asked_after_reloading(tmp_path):
         ("Lindon,Londres\n", "unknown domain-1 entity 'Lindon'"),
         ("London,Londres\nLondon,Cy\n", "'London' is paired with both 'Londres' and 'Cy'"),
         ("Paris,Londres\n", "both domains have a 'Paris'; .* --equal-labels different"),
-        ("London,Londres\nAda\n", "line 2: expected a label from each domain"),
+        ("London,Londres\nAda\n", "expected a label from each domain, but 'Ada' is alone"),
         ("", "there are no pairs"),
     ],
 )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from kgzoo import Vector, inner_products, turn
-from kgzoo.model import matmul
+from kgzoo.ops import matmul
 
 SHAPES = [(3, 1, 4), (3, 1, 4), (1, 5, 4), (1, 5, 4), (3, 5, 4), (1, 1, 4)]
 

@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import ReadingCommand, json_flag, names_flag, overwrite_flag, types_flag
+from kgzoo_cli.flags import (
+    ReadingCommand,
+    json_flag,
+    names_flag,
+    overwrite_flag,
+    shared_flag,
+    types_flag,
+)
 from kgzoo_cli.output import echo_json, echo_table
 
 _ARITIES_SHOWN = 6
@@ -40,8 +47,8 @@ def stats(source: str, as_json: bool, **reader_options: Any) -> None:
 @data.command(cls=ReadingCommand)
 @click.argument("source", type=click.Path())
 @click.option("--out", metavar="DIR", required=True, help="Folder for the three files.")
-@click.option("--valid", default=kgzoo.DEFAULT_HELD_SHARE, show_default=True, help="Its share.")
-@click.option("--test", default=kgzoo.DEFAULT_HELD_SHARE, show_default=True, help="Its share.")
+@shared_flag("valid", "Its share.")
+@shared_flag("test", "Its share.")
 @click.option(
     "--no-leak/--allow-leak",
     default=True,
@@ -83,11 +90,10 @@ def _echo_stats(counts: dict[str, Any], as_json: bool, domains: str = "") -> Non
         echo_json(counts)
         return
     click.echo(f"{counts['entities']:,} entities, {counts['relations']:,} relations")
-    if counts["named_entities"] or counts["types"]:
-        click.echo(
-            f"{counts['named_entities']:,} entities have a name, and {counts['typed_entities']:,} "
-            f"have any of {counts['types']:,} types."
-        )
+    if counts["named_entities"]:
+        click.echo(f"{counts['named_entities']:,} entities have a name.")
+    if counts["types"]:
+        click.echo(f"{counts['typed_entities']:,} entities have any of {counts['types']:,} types.")
     if counts["weighted"]:
         click.echo("The facts have weights.")
     click.echo(domains and f"{domains}\n")

@@ -12,6 +12,7 @@ from kgzoo_cli.flags import (
     filter_flag,
     json_flag,
     run_argument,
+    shared_flag,
     slots_flag,
 )
 from kgzoo_cli.launch import is_one_of_several, is_silent
@@ -33,13 +34,11 @@ from kgzoo_cli.output import echo_evaluation, echo_json
     default=True,
     help="On two domains: also rank by counting.  [default: yes]",
 )
-@click.option(
-    "--memory-mb", default=kgzoo.DEFAULT_MEMORY_MB, show_default=True, help="Memory for scores."
-)
+@shared_flag("memory_mb", "Memory for scores.")
 @device_flag
 @json_flag
 def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **options: Any) -> None:
-    """Rank the answers of a split among their rivals."""
+    """Rank the answers of a split among all candidates."""
     result = kgzoo.load(run, device=device, distributed=is_one_of_several()).evaluate(**options)
     if is_silent():
         return

@@ -11,6 +11,7 @@ from kgzoo_cli.flags import (
     filter_flag,
     overwrite_flag,
     run_argument,
+    shared_flag,
     slots_flag,
 )
 from kgzoo_cli.output import printable
@@ -19,13 +20,7 @@ from kgzoo_cli.output import printable
 @click.command()
 @run_argument
 @click.option("--out", metavar="FILE", required=True, help="An .npz, .parquet, .tsv or .csv file.")
-@click.option(
-    "--what",
-    type=click.Choice(["entities", "relations"]),
-    default="entities",
-    show_default=True,
-    help="What a table holds; npz holds both.",
-)
+@shared_flag("what", "What a table holds; npz holds both.")
 @click.option("--tangent", is_flag=True, help="On a manifold: tangent vectors in place of points.")
 @overwrite_flag
 def export(run: str, out: str, **options: Any) -> None:

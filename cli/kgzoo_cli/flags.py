@@ -1,10 +1,22 @@
 """Flags that several commands share, and those that the installed plugins declare."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import click
 
 import kgzoo
+from kgzoo_cli.help_topics import write_by_topic
+
+
+def shared_flag(name: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """One whose type and default are those of the call in Python."""
+    option = kgzoo.COMMAND_OPTIONS[name]
+    kind = click.Choice(option.choices) if option.choices else option.type
+    return click.option(
+        option.flag, type=kind, default=option.default, show_default=True, help=help
+    )
+
 
 run_argument = click.argument("run", type=click.Path())
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -24,29 +36,21 @@ types_flag = click.option(
     "--types", multiple=True, metavar="FILE", help="Entities, each with a type. May be repeated."
 )
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is at --out.")
-among_flag = click.option(
-    "--among",
-    type=click.Choice(kgzoo.AMONG),
-    default="all",
-    show_default=True,
-    help="On two domains: the answers' graph; other is the one that the question is not in.",
+among_flag = shared_flag(
+    "among", "On two domains: the answers' graph; other is the one that the question is not in."
 )
 slots_flag = click.option(
     "--slots", default=",".join(kgzoo.SLOTS), show_default=True, help="Slots to rank."
 )
-candidates_flag = click.option(
-    "--candidates",
-    type=click.Choice(kgzoo.CANDIDATES),
-    default="all",
-    show_default=True,
-    help="Rank an entity among all, or among those that share a type with it.",
+candidates_flag = shared_flag(
+    "candidates", "Rank an entity among all, or among those that share a type with it."
 )
 filter_flag = click.option(
     "--filter",
     type=click.Choice(kgzoo.FILTERS),
     default="fact",
     show_default=True,
-    help="Leave out rivals that complete a known fact, a known main triple, or none.",
+    help="Leave out candidates that complete a known fact, a known main triple, or none.",
 )
 
 _Declarations = list[tuple[kgzoo.Option, kgzoo.Component | None]]
@@ -56,22 +60,26 @@ class ReadingCommand(click.Command):
     """Takes `--format` and the readers' options. Plugins load only when the command is used."""
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        if "kgzoo.flags" not in ctx.meta:
-            ctx.meta["kgzoo.flags"] = self.declared_flags()
+        if (key := f"kgzoo.{type(self).__name__}") not in ctx.meta:
+            ctx.meta[key] = _flags(*self.declarations())
         own, count = super().get_params(ctx), len(self.params)
         taken = {flag for parameter in own for flag in parameter.opts}
-        declared = [each for each in ctx.meta["kgzoo.flags"] if each.opts[0] not in taken]
+        declared = [each for each in ctx.meta[key] if each.opts[0] not in taken]
         return [*own[:count], *declared, *own[count:]]
 
-    def declared_flags(self) -> list[click.Option]:
-        return _flags({"format": "reader"}, kgzoo.read_options())
+    def declarations(self) -> tuple[dict[str, str], _Declarations]:
+        return {"format": "reader"}, kgzoo.read_options()
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        kinds = {option.flag: owner.kind for option, owner in self.declarations()[1] if owner}
+        write_by_topic(ctx, formatter, kinds)
 
 
 class TrainingCommand(ReadingCommand):
     """Takes the choice of every component, and everyone's options."""
 
-    def declared_flags(self) -> list[click.Option]:
-        return _flags({"recipe": "recipe", **kgzoo.CHOOSERS}, kgzoo.train_options())
+    def declarations(self) -> tuple[dict[str, str], _Declarations]:
+        return {"recipe": "recipe", **kgzoo.CHOOSERS}, kgzoo.train_options()
 
 
 def _flags(choosers: dict[str, str], options: _Declarations) -> list[click.Option]:

@@ -85,7 +85,8 @@ def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
     protocol = result.protocol
     click.echo(
         f"Ranks on the {protocol['split']} split of {printable(protocol['data'])}, among "
-        f"{result.rivals}, under the {protocol['filter']!r} filter ({result.ranking_seconds:.1f} s)"
+        f"{result.candidates_in_words}, under the {protocol['filter']!r} filter "
+        f"({result.ranking_seconds:.1f} s)"
     )
     if protocol["trained_on"] != "train":
         click.echo(f"The model was trained on {protocol['trained_on']}.")

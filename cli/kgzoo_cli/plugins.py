@@ -1,23 +1,11 @@
 """`kgzoo plugins`."""
 
-import re
-from importlib.resources import files
-from importlib.util import find_spec
-from pathlib import Path
-from string import Template
-
 import click
 
 import kgzoo
 from kgzoo_cli.flags import json_flag
 from kgzoo_cli.output import echo_json, echo_table, printable
-
-_NEW_FILES = {
-    "pyproject.toml": "pyproject.toml",
-    "manifest.py": "$module/__init__.py",
-    "scorer.py": "$module/scorer.py",
-    "test_contract.py": "tests/test_contract.py",
-}
+from kgzoo_cli.scaffolding import TEMPLATES, example_command, write_plugin
 
 
 @click.group(invoke_without_command=True)
@@ -37,26 +25,16 @@ def plugins(context: click.Context, as_json: bool) -> None:
 
 @plugins.command()
 @click.argument("name")
-def new(name: str) -> None:
-    """Write a package with a working scorer called NAME, in the folder kgzoo-NAME."""
-    if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name):
-        raise kgzoo.KgzooError(f"a name has small letters, digits and hyphens, unlike {name!r}")
-    title = re.sub("[-_]", "", name.title())
-    module, folder = f"kgzoo_{name.replace('-', '_')}", Path(f"kgzoo-{name}")
-    if name in [part.name for part in kgzoo.components("scorer")] or find_spec(module):
-        raise kgzoo.KgzooError(f"a scorer or plugin called {name!r} is already installed")
-    names = {"name": name, "module": module, "title": f"{title}Scorer"}
-    try:
-        folder.mkdir()
-        for source, target in _NEW_FILES.items():
-            text = files("kgzoo_cli").joinpath("template", f"{source}.txt").read_text("utf-8")
-            (path := folder / Template(target).substitute(names)).parent.mkdir(exist_ok=True)
-            path.write_text(Template(text).substitute(names), "utf-8")
-    except OSError as error:
-        raise kgzoo.KgzooError(f"cannot write {folder}: {error.strerror}") from error
+@click.option(
+    "--kind", type=click.Choice(TEMPLATES), default="scorer", show_default=True, help="Its kind."
+)
+def new(name: str, kind: str) -> None:
+    """Write a package with a working component called NAME, in the folder kgzoo-NAME."""
+    folder, code = write_plugin(name, kind)
+    checked = name.replace("-", "_") if kind == "export" else name
     click.echo(
-        f"Wrote {folder}. Its formula is in {module}/scorer.py. Try:\n"
-        f"  pip install -e ./{folder}\n  kgzoo plugins check {name}\n  kgzoo train --scorer {name}"
+        f"Wrote {folder}. Its code is in {code}. Try:\n  pip install -e ./{folder}\n"
+        f"  kgzoo plugins check {checked}\n  {example_command(name, kind)}"
     )
 
 

@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import TrainingCommand, config_flag, device_flag, json_flag, overwrite_flag
+from kgzoo_cli.flags import (
+    TrainingCommand,
+    config_flag,
+    device_flag,
+    json_flag,
+    overwrite_flag,
+    shared_flag,
+)
 from kgzoo_cli.output import echo_frame, echo_json, shell_command
 from kgzoo_cli.sources import GRAPH_FLAGS, source_flags, take_source
 
@@ -19,7 +26,7 @@ from kgzoo_cli.sources import GRAPH_FLAGS, source_flags, take_source
     help="An option or component to vary, over A,B,C or LOW..HIGH or else its usual range. May be "
     "repeated.  [default: every option that has a usual range]",
 )
-@click.option("--trials", default=kgzoo.DEFAULT_TRIALS, show_default=True, help="Settings to try.")
+@shared_flag("trials", "Settings to try.")
 @click.option("--grid", is_flag=True, help="Try every combination instead, and prune none.")
 @click.option("--seeds", default=1, show_default=True, help="Trainings for each setting.")
 @click.option("--out", metavar="DIR", required=True, help="Folder for the trials and best.toml.")

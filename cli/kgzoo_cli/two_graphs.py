@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import device_flag, json_flag, run_argument
+from kgzoo_cli.flags import device_flag, json_flag, run_argument, shared_flag
 from kgzoo_cli.output import echo_frame
 
 _top_flag = click.option("--top", default=20, show_default=True, help="How many to list.")
@@ -25,12 +25,7 @@ def links(run: str, device: str, as_json: bool, **options: Any) -> None:
 @click.command()
 @run_argument
 @_top_flag
-@click.option(
-    "--epsilon",
-    default=kgzoo.DEFAULT_MATCH_EPSILON,
-    show_default=True,
-    help="Weight of the plan's entropy, as a share of the mean cost.",
-)
+@shared_flag("epsilon", "Weight of the plan's entropy, as a share of the mean cost.")
 @device_flag
 @json_flag
 def matches(run: str, device: str, as_json: bool, **options: Any) -> None:

@@ -1,6 +1,5 @@
 """Which of two graphs each entity is in."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -56,18 +55,3 @@ class Domains:
         for domain in FIRST, SECOND:
             within[rows[held & domain == 0]] &= BOTH ^ domain
         return within
-
-    def candidate_pools(
-        self, fact_domains: Tensor, answers: Tensor
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Masks of queries, each with the ids that their answers compete with.
-
-        Those are the fact's own domain or, if it has none, the unshared entities of the answer's.
-        """
-        sides = self.membership[answers]
-        inter = (fact_domains == INTER) & (sides != BOTH)
-        within = fact_domains.where(fact_domains != INTER, BOTH)
-        for domain in FIRST, SECOND:
-            yield inter & (sides == domain), self.only(domain)
-        for domain in FIRST, SECOND, BOTH:
-            yield ~inter & (within == domain), self.members(domain)

@@ -47,7 +47,7 @@ class EntityTypes:
         return members
 
     def candidate_pools(self, answers: Tensor) -> Iterator[tuple[Tensor, Tensor | None]]:
-        """Places in `answers`, each lot with the entities that share a type with its answer.
+        """Places in `answers`, each part with the entities that share a type with its answer.
 
         An answer without a type competes with all, which is None.
         """

@@ -97,6 +97,17 @@ class FactTable:
             torch.cat([self.triples[:, HEAD], self.triples[:, TAIL], self.qualifiers[:, 1]]),
         )
 
+    def has_last_mention(self) -> Tensor:
+        """Whether each fact is the last to mention its relation or one of its entities or roles."""
+        is_last = torch.zeros_like(self.widths, dtype=torch.bool)
+        relations = torch.arange(len(self), device=self.device), self.triples[:, RELATION]
+        roles = torch.repeat_interleave(self.widths), self.qualifiers[:, 0]
+        for rows, ids in self.entity_mentions(), relations, roles:
+            if len(ids):
+                last = ids.new_zeros(int(ids.max()) + 1).scatter_reduce_(0, ids, rows, "amax")
+                is_last[last[ids]] = True
+        return is_last
+
     def spread_sample(self, most: int) -> "FactTable":
         """At most so many facts, at even steps."""
         return self[torch.arange(0, len(self), math.ceil(len(self) / most), device=self.device)]

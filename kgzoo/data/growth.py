@@ -10,7 +10,7 @@ from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.holdout import SpareFacts, last_of_each, take_spare
+from kgzoo.data.holdout import SpareFacts, take_spare
 from kgzoo.data.leakage import leakage_groups
 from kgzoo.data.loading import note_lookalikes
 from kgzoo.data.vocabulary import Vocabulary
@@ -140,7 +140,7 @@ def _follow_groups(
     places = homes[groups].where(is_new, places)
     is_held = (places != _TRAIN) & (places != free)
     order = is_held.argsort(descending=True, stable=True)
-    has_lone_label = last_of_each(facts[order])[order.argsort()]
+    has_lone_label = facts[order].has_last_mention()[order.argsort()]
     is_refused = torch.isin(places, places.new_tensor([_TRAIN, *closed]))
     must_train = is_new & (is_refused | (is_held & has_lone_label))
     return places.masked_fill(torch.isin(groups, groups[must_train]), _TRAIN)

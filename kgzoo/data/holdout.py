@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.fact_table import RELATION, FactTable, first_of_groups
+from kgzoo.data.fact_table import FactTable, first_of_groups
 from kgzoo.data.leakage import leakage_groups
 from kgzoo.errors import KgzooError
 
@@ -77,7 +77,7 @@ class SpareFacts:
         if kept is not None:
             turns += len(facts) * torch.isin(groups, groups[kept])
         turns, rows = turns.sort(stable=True)
-        is_spare = (turns < len(facts)) & ~torch.isin(turns, turns[last_of_each(facts[rows])])
+        is_spare = (turns < len(facts)) & ~torch.isin(turns, turns[facts[rows].has_last_mention()])
         return cls(rows[is_spare], turns[is_spare].unique_consecutive(return_counts=True)[1])
 
     def __len__(self) -> int:
@@ -138,15 +138,3 @@ def hold_out(facts: FactTable, rows: Mapping[str, Tensor]) -> dict[str, FactTabl
         in_train[own] = False
     held = {split: facts[own.sort().values] for split, own in rows.items()}
     return {"train": facts[in_train] if rows else facts, **held}
-
-
-def last_of_each(facts: FactTable) -> Tensor:
-    """Whether each fact is the last to mention one of its entities or roles, or its relation."""
-    is_last = torch.zeros_like(facts.widths, dtype=torch.bool)
-    relations = torch.arange(len(facts), device=facts.device), facts.triples[:, RELATION]
-    roles = torch.repeat_interleave(facts.widths), facts.qualifiers[:, 0]
-    for rows, ids in facts.entity_mentions(), relations, roles:
-        if len(ids):
-            last = ids.new_zeros(int(ids.max()) + 1).scatter_reduce_(0, ids, rows, "amax")
-            is_last[last[ids]] = True
-    return is_last

@@ -14,10 +14,10 @@ from kgzoo.data.metadata_files import add_metadata
 from kgzoo.data.reading import Reading, SplitFacts
 from kgzoo.data.source import ResolvedSource, Source, resolve_source
 from kgzoo.data.tables import DOMAINS, SPLIT_OF_TABLE
-from kgzoo.data.two_graphs import read_two_graphs
 from kgzoo.data.vocabulary import Labels, Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.registry.core_options import ReadOptions
+from kgzoo.registry.discovery import default_component
 from kgzoo.registry.settings import Settings, resolve
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,8 @@ def _read_facts(source: ResolvedSource, reading: Reading, equal_labels: str) -> 
     if "train" in tables:
         facts = {name: reading.facts(name, parts, vocabulary) for name, parts in tables.items()}
     else:
-        facts, domains = read_two_graphs(tables, reading, vocabulary, equal_labels)
+        task = default_component("task", "two graphs").load()
+        facts, domains = task.read(tables, reading, vocabulary, equal_labels)
     vocabulary.freeze()
     vocabulary.describe(*reading.metadata)
     note_lookalikes(vocabulary)

@@ -142,6 +142,15 @@ class Reading:
         has_header = any(isinstance(name, str) for name in table.columns)
         return Rows.concat([Rows.of([list(map(str, table.columns))] * has_header), rows])
 
+    def pairs(self, table: Table) -> Rows:
+        """The cells of a table, or else the pairs of labels that its reader finds."""
+        if (rows := self.cells(table, 2)) is not None:
+            return rows
+        if isinstance(table, Dataset | pd.DataFrame):
+            return Rows.of(fact[:3:2] for fact in self.statements([table]))
+        with explained(table):
+            return Rows.of(self.reader(table).read_pairs(Path(table)))
+
     def _read(self, table: Table, training: bool) -> Statements:
         reader = self.reader(table)
         reader.is_guess = training and "format" not in self.values and not self.usual

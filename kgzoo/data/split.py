@@ -18,8 +18,7 @@ from kgzoo.data.source import Source, resolve_source
 from kgzoo.data.tables import NEGATIVES, ONE_GRAPH_TABLES
 from kgzoo.data.tsv import METADATA_FILES, encode_metadata, encode_tsv
 from kgzoo.errors import KgzooError
-from kgzoo.registry.core_options import DEFAULT_HELD_SHARE
-from kgzoo.registry.options import Option
+from kgzoo.registry.core_options import COMMAND_OPTIONS
 from kgzoo.registry.settings import resolve
 
 _FOLDER = FolderKind("a split", [*(f"{name}.tsv" for name in ONE_GRAPH_TABLES), *METADATA_FILES])
@@ -29,8 +28,8 @@ def split_data(
     source: Source | None,
     out: str | PathLike[str],
     *,
-    valid: float = DEFAULT_HELD_SHARE,
-    test: float = DEFAULT_HELD_SHARE,
+    valid: float = COMMAND_OPTIONS["valid"].default,
+    test: float = COMMAND_OPTIONS["test"].default,
     no_leak: bool = True,
     seed: int = 0,
     overwrite: bool = False,
@@ -46,7 +45,7 @@ def split_data(
     source = resolve_source(source, names, types)
     settings = resolve(source.options({**reader_options, "seed": seed}))
     shares = {
-        split: Option(split, float, at_least=0, below=1).check(share)
+        split: COMMAND_OPTIONS[split].check(share)
         for split, share in (("valid", valid), ("test", test))
     }
     _FOLDER.check(Path(out), overwrite)

@@ -12,10 +12,9 @@ from torch import Tensor
 
 from kgzoo.data.output import Content, hidden_name, part_name, write_file
 from kgzoo.distributed.group import ProcessGroup
-from kgzoo.distributed.model import entity_tables
+from kgzoo.distributed.model import entity_weights
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
-from kgzoo.registry.settings import Settings
 from kgzoo.training.step import OPTIMIZER_OF
 
 
@@ -45,7 +44,6 @@ def write_together[T](
 def read_parts(
     path: Path,
     read: Callable[[Path], dict[str, Any]],
-    settings: Settings,
     model: Model,
     device: torch.device | None = None,
 ) -> dict[str, Any]:
@@ -57,20 +55,20 @@ def read_parts(
     saved = [path, *takewhile(Path.exists, paths)]
     nearest = read(saved[model.group.rank % len(saved)])
     is_alike = len(saved) == model.holder.size
-    parts, names = ([], []) if is_alike else (list(map(read, saved)), entity_tables(settings))
+    parts, names = ([], []) if is_alike else (list(map(read, saved)), entity_weights(model))
 
-    def dealt(node: Any, keys: tuple[Any, ...]) -> Any:
+    def local(node: Any, keys: tuple[Any, ...]) -> Any:
         if isinstance(node, dict):
-            return {key: dealt(each, (*keys, key)) for key, each in node.items()}
+            return {key: local(each, (*keys, key)) for key, each in node.items()}
         if isinstance(node, list):
-            return [dealt(each, (*keys, index)) for index, each in enumerate(node)]
+            return [local(each, (*keys, index)) for index, each in enumerate(node)]
         if not isinstance(node, Tensor):
             return node
         if node.dim() and any(str(key).removeprefix(OPTIMIZER_OF) in names for key in keys):
             node = _own_rows([reduce(getitem, keys, part) for part in parts], model)
         return node.to(device, copy=True) if device else node
 
-    state: dict[str, Any] = dealt(nearest, ())
+    state: dict[str, Any] = local(nearest, ())
     return state
 
 

@@ -1,47 +1,42 @@
 """Averages the processes' gradients, and brings each row's to where that row is held."""
 
+from collections.abc import Mapping
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from kgzoo.distributed.group import ProcessGroup
-from kgzoo.distributed.shard import RowExchange
-from kgzoo.model.model import Model
-from kgzoo.training.gradients import Gradients, Part, as_matrix, learned_parameters
+from kgzoo.distributed.shard import RowExchange, Shard
+from kgzoo.model.model import Gradients
+from kgzoo.model.table import Table
+from kgzoo.training.gradients import Part, as_matrix, learned_parameters
 
 
-class Exchange:
+@torch.no_grad()
+def averaged(
+    own: Gradients, scorer: nn.Module, group: ProcessGroup, shards: Mapping[Table, Shard]
+) -> Gradients:
     """Only rows that some process touched travel, and only they come out."""
-
-    def __init__(self, model: Model) -> None:
-        self._group = model.group
-        self._parameters = learned_parameters(model.scorer)
-
-    @torch.no_grad()
-    def __call__(self, own: Gradients) -> Gradients:
-        averaged, replicated = {}, {}
-        for index, (parameter, table) in enumerate(self._parameters):
-            parts = own.get(index, [])
-            if table and table.shard:
-                averaged[index] = _at_owners(table.shard.exchange, as_matrix(parameter), parts)
-            else:
-                replicated[index] = as_matrix(parameter), parts
-        if replicated:
-            averaged |= zip(replicated, _everywhere(self._group, *replicated.values()), strict=True)
-        return {
-            index: [(ids, rows.div_(self._group.size))]
-            for index, (ids, rows) in averaged.items()
-            if len(ids)
-        }
+    summed, replicated = {}, {}
+    for index, (parameter, table) in enumerate(learned_parameters(scorer)):
+        parts = own.get(index, [])
+        if table and table in shards:
+            summed[index] = _at_owners(shards[table].exchange, as_matrix(parameter), parts)
+        else:
+            replicated[index] = as_matrix(parameter), parts
+    if replicated:
+        summed |= zip(replicated, _everywhere(group, *replicated.values()), strict=True)
+    return {x: [(ids, rows.div_(group.size))] for x, (ids, rows) in summed.items() if len(ids)}
 
 
 def _at_owners(exchange: RowExchange, weight: Tensor, parts: list[Part]) -> Part:
-    # A last column tells the rows that were touched from those that were only borrowed.
+    # A last column tells the rows that were touched from those that were only fetched.
     summed = weight.new_zeros(len(exchange.ids), weight.shape[1] + 1)
     for ids, rows in parts:
         summed.index_add_(0, exchange.find(ids), torch.nn.functional.pad(rows, (0, 1), value=1))
-    summed = exchange.send_home(summed)
+    summed = exchange.to_owners(summed)
     touched = summed[:, -1].nonzero()[:, 0]
-    return exchange.lent_rows[touched], summed[touched, :-1]
+    return exchange.sent_rows[touched], summed[touched, :-1]
 
 
 def _everywhere(group: ProcessGroup, *parameters: tuple[Tensor, list[Part]]) -> list[Part]:

@@ -11,6 +11,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from kgzoo.errors import KgzooError
+from kgzoo.ops.device import choose_device
 
 # The others wait while the first process saves or fits a reranker. A dead one is noticed at once.
 _LONGEST_WAIT = timedelta(hours=6)
@@ -18,7 +19,7 @@ _LONGEST_WAIT = timedelta(hours=6)
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """Rows are dealt out like cards, which spreads the frequent entities, whose ids are low."""
+    """Rows are assigned round-robin, which spreads the frequent entities, whose ids are low."""
 
     rank: int = 0
     size: int = 1
@@ -49,7 +50,7 @@ class ProcessGroup:
             _together(dist.broadcast, packed := tensor.contiguous(), rank)
             tensor.copy_(packed)
 
-    def trade(self, rows: Tensor, given: list[int], taken: list[int]) -> Tensor:
+    def all_to_all(self, rows: Tensor, given: list[int], taken: list[int]) -> Tensor:
         """Gives each process the next `given` rows, and returns those `taken` from each."""
         received = rows.new_empty(sum(taken), *rows.shape[1:])
         _together(dist.all_to_all_single, received, rows.contiguous(), taken, given)
@@ -78,7 +79,18 @@ class ProcessGroup:
 ALONE = ProcessGroup()
 
 
-def join_group(device: torch.device) -> ProcessGroup:
+def choose_group(device: str, distributed: bool) -> tuple[torch.device, ProcessGroup]:
+    chosen = choose_device(device)
+    if not distributed:
+        return chosen, ALONE
+    if chosen.type == "cuda":
+        if chosen.index is None:
+            chosen = choose_device(f"cuda:{dist.get_node_local_rank(fallback_rank=0)}")
+        torch.cuda.set_device(chosen)
+    return chosen, _join_group(chosen)
+
+
+def _join_group(device: torch.device) -> ProcessGroup:
     """The processes that `torchrun` started, or the program's own default group."""
     if not dist.is_initialized():
         backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"

@@ -1,29 +1,18 @@
-"""Which weights several processes divide among them, and how they become whole again."""
+"""A model that several processes work on, each perhaps holding only a share of the entities."""
+
+from collections.abc import Iterable
 
 import torch
+from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.distributed.group import ProcessGroup
-from kgzoo.model.axes import Axis, label_axes, tiny_scorer
-from kgzoo.model.interfaces import GraphScorer
-from kgzoo.model.model import Model
+from kgzoo.distributed.gradients import averaged
+from kgzoo.distributed.group import ALONE, ProcessGroup
+from kgzoo.distributed.shard import RowExchange, Shard, needs_all_entities
+from kgzoo.model.facts import Facts
+from kgzoo.model.model import Gradients, Model
 from kgzoo.model.table import Table
 from kgzoo.registry.settings import Settings
-
-_BY_ROW = {0: Axis("entities", 1)}
-
-
-def entity_tables(settings: Settings) -> list[str]:
-    """The weights that run over entities, if each is a `Table` with a row for each; else none."""
-    scorer = tiny_scorer(settings)
-    tables = {f"{name}.weight" for name, each in scorer.named_modules() if isinstance(each, Table)}
-    found = {
-        name: axes
-        for name, axes in label_axes(settings).items()
-        if any(axis.sort == "entities" for axis in axes.values())
-    }
-    are_rows = all(name in tables and axes == _BY_ROW for name, axes in found.items())
-    return list(found) if are_rows and not isinstance(scorer, GraphScorer) else []
 
 
 def build_model(
@@ -33,24 +22,72 @@ def build_model(
     group: ProcessGroup,
     whole: bool = False,
 ) -> Model:
-    """Its entities are divided, unless something has to see them all at once."""
+    """Its entities are sharded, unless something has to see them all at once."""
+    if group.size == 1:
+        return Model(settings, dataset, device)
     whole = whole or bool(dataset.domains) or settings.uses("regularizer")
-    divides = not whole and 1 < group.size <= dataset.vocabulary.sizes.entities
-    divides = divides and not settings.component("loss").load().reads_all_entities
-    return Model(settings, dataset, device, group, entity_tables(settings) if divides else ())
+    whole = whole or settings.component("loss").load().reads_all_entities
+    shards = settings.component("scorer").load().shardable and not whole
+    return DistributedModel(
+        settings, dataset, device, group, shards and group.size <= dataset.vocabulary.sizes.entities
+    )
 
 
-@torch.no_grad()
-def gathered(model: Model, settings: Settings, dataset: Dataset) -> Model:
-    if not model.sharded:
-        return model
-    group, weights = model.group, model.scorer.state_dict()
-    whole = Model(settings, dataset, model.device, group)
-    for name, weight in whole.scorer.state_dict().items():
-        if name not in model.sharded:
-            weight.copy_(weights[name])
-            continue
-        group.own(weight).copy_(weights[name])
-        for rank in range(group.size):
-            group.copy_from(rank, ProcessGroup(rank, group.size).own(weight))
-    return whole
+class DistributedModel(Model):
+    """Every process must make each of these calls."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        dataset: Dataset,
+        device: torch.device,
+        group: ProcessGroup,
+        shards: bool,
+    ) -> None:
+        self.group, self.holder = group, group if shards else ALONE
+        super().__init__(settings, dataset, device)
+        self._build = lambda: DistributedModel(settings, dataset, device, group, shards=False)
+        self.sharded = entity_weights(self) if shards else []
+        self._shards: dict[Table, Shard] = {}
+        for name, table in self.scorer.named_modules():
+            if isinstance(table, Table) and f"{name}.weight" in self.sharded:
+                self._shards[table] = Shard(group)
+                table.select = self._shards[table].select
+                table.weight.register_hook(_refuse_whole_gradient)
+        for name, weight in self.scorer.state_dict().items():
+            if name not in self.sharded:
+                group.copy_from(0, weight)
+
+    def prepare(self, facts: Iterable[Facts]) -> None:
+        """Fetches these facts' entities from the other processes."""
+        if self._shards:
+            ids = torch.cat([self.train.offsets[:0], *(each.entities() for each in facts)])
+            exchange = RowExchange(self.group, ids)
+            for table, shard in self._shards.items():
+                shard.fetch(exchange, table.weight)
+
+    def combine(self, gradients: Gradients) -> Gradients:
+        return averaged(gradients, self.scorer, self.group, self._shards)
+
+    @torch.no_grad()
+    def whole(self) -> Model:
+        if not self.sharded:
+            return self
+        whole, weights, group = self._build(), self.scorer.state_dict(), self.group
+        for name, weight in whole.scorer.state_dict().items():
+            if name not in self.sharded:
+                weight.copy_(weights[name])
+                continue
+            group.own(weight).copy_(weights[name])
+            for rank in range(group.size):
+                group.copy_from(rank, ProcessGroup(rank, group.size).own(weight))
+        return whole
+
+
+def entity_weights(model: Model) -> list[str]:
+    return [name for name, axes in model.axes.items() if axes.get(0) == "entities"]
+
+
+def _refuse_whole_gradient(gradient: Tensor | None) -> None:
+    if gradient is not None:
+        raise needs_all_entities()

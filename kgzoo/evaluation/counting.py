@@ -1,4 +1,4 @@
-"""Counts each answer's better rivals, tile by tile, while the scores are still in cache."""
+"""Counts the candidates that outscore each answer, tile by tile, while they are in cache."""
 
 from collections.abc import Callable, Iterator
 
@@ -19,7 +19,7 @@ def count_ranks(
     filtered: Pairs,
     group: ProcessGroup = ALONE,
 ) -> Tensor:
-    """The rank of each pair in `asked`: a better rival counts 1 and an equal one ½.
+    """The rank of each pair in `asked`: a better candidate counts 1 and an equal one ½.
 
     `score_tiles` scores the ids that it is given, in their order. If any score is not finite, all
     ranks are NaN, so that no tile has to wait for a check. Each of a `group` has a `population` of

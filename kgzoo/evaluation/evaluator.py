@@ -1,16 +1,14 @@
-"""One model's evaluation: its ranks and, on two domains, their kinds and ROC-AUC."""
+"""One model's evaluation: its ranks, and what is known of their facts."""
 
 import time
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import torch
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.domains import INTER
 from kgzoo.data.fact_table import FactTable
-from kgzoo.evaluation.auc import roc_auc
 from kgzoo.evaluation.metrics import LEAKAGE, Evaluation
 from kgzoo.model.model import Model
 
@@ -38,12 +36,10 @@ def measure(
     ranks["relation"] = [labels[index] for index in ranks["relation"]]
     ranks["leakage"] = leakage[ranks["fact"].to_numpy()]
     areas = {}
-    if domains := dataset.domains:
-        inter = domains.of_facts(facts) == INTER
-        ranks["kind"] = np.where(inter.numpy()[ranks["fact"]], "inter", "intra")
-        for kind, rows in ("inter", inter), ("intra", ~inter):
-            if rows.any():
-                areas[kind] = roc_auc(model, facts[rows], domains)
+    if groups := model.task.rank_groups(facts):
+        kinds = torch.stack(list(groups.values())).byte().argmax(0).numpy()[ranks["fact"]]
+        ranks["kind"] = pd.Categorical.from_codes(kinds, pd.Index(groups))
+        areas = {x: model.task.roc_auc(model, facts[own]) for x, own in groups.items() if own.any()}
     names = dataset.vocabulary.relations.metadata.names
     return Evaluation(
         ranks, protocol, seconds, dataset.count_unseen(facts), areas, relation_names=names

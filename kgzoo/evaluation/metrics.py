@@ -84,7 +84,7 @@ class Evaluation:
         return f"Training gives away {given}: it has them {how}." * bool(given_away)
 
     @property
-    def rivals(self) -> str:
+    def candidates_in_words(self) -> str:
         """The protocol's candidates, in words."""
         limits = self.protocol["candidates"]
         scope = "one domain's" if "domain" in limits else "all"
@@ -108,7 +108,7 @@ class Evaluation:
     @staticmethod
     def main_groups(breakdown: pd.DataFrame) -> pd.DataFrame:
         """A breakdown's rows for heads and tails together, unless they were not both ranked."""
-        ends = breakdown.index.isin(["head_tail", "inter", "intra"], level="group")
+        ends = ~breakdown.index.isin(_GROUPS.keys() - {"head_tail"}, level="group")
         return breakdown[ends] if ends.any() else breakdown
 
     def to_dict(self) -> dict[str, Any]:
@@ -141,9 +141,11 @@ class Evaluation:
         slot, asked = self.ranks["slot"], set(self.protocol["slots"])
         if "kind" not in self.ranks:
             return {group: slot.isin(slots) for group, slots in _GROUPS.items() if slots <= asked}
-        # One figure over both kinds of link would mostly say how many there are of each.
+        # One figure over all kinds of fact would mostly say how many there are of each.
         ends = slot.isin(_GROUPS["head_tail"])
-        kinds = {kind: ends & (self.ranks["kind"] == kind) for kind in ("inter", "intra")}
+        kinds = {
+            kind: ends & (self.ranks["kind"] == kind) for kind in self.ranks["kind"].cat.categories
+        }
         return kinds | {name: slot == name for name in ("relation", "qualifier")}
 
     def __repr__(self) -> str:

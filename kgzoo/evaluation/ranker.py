@@ -37,7 +37,7 @@ def rank_facts(
 ) -> pd.DataFrame:
     """One row for each query: its slot, its fact's row, arity and relation id, and its rank.
 
-    With `types`, an entity's rivals are those that share a type with it.
+    With `types`, an entity is ranked among those that share a type with it.
     """
     facts, filtered = facts.to(model.device), KnownFacts(known.to(model.device), filter)
     total = sum(len(facts.qualifiers) if slot == "qualifier" else len(facts) for slot in slots)
@@ -66,17 +66,15 @@ def _alike_queries(
 ) -> Iterator[tuple[Tensor, Queries]]:
     """Groups with one number of qualifiers and one pool of candidates, and their facts' rows."""
     for rows, queries in query_batches(facts, slot):
-        lots = [(rows, queries)]
-        if model.domains and slot != "relation":
-            within = model.domains.of_facts(facts[rows])
-            pools = model.domains.candidate_pools(within, queries.answers[:, 0])
-            lots = [(rows[x], replace(queries[x], pool=pool)) for x, pool in pools if x.any()]
-        for own_rows, own in lots:
-            if types is None or slot == "relation":
-                yield own_rows, own
-                continue
-            for mine, pool in types.candidate_pools(own.answers[:, 0]):
-                yield own_rows[mine], own[mine].within(pool)
+        if slot == "relation":
+            yield rows, queries
+            continue
+        for part, pool in model.task.candidate_pools(facts[rows], queries.answers[:, 0]):
+            own = queries[part].within(pool)
+            for mine, alike in (
+                types.candidate_pools(own.answers[:, 0]) if types else [(slice(None), None)]
+            ):
+                yield rows[part][mine], own[mine].within(alike)
 
 
 def _shrinking(rank: Callable[[float], Tensor], memory_mb: float, group: ProcessGroup) -> Tensor:
@@ -100,11 +98,11 @@ def _rank(
     questions = queries[first_of_groups(groups)]
     asked, order = groups.sort()
     # Several processes divide the candidates as they do the entities, or else the questions.
-    by_rival = ALONE if queries.slot == "relation" else model.holder
+    by_candidate = ALONE if queries.slot == "relation" else model.holder
     by_chunk = ALONE if model.sharded else model.group
-    if by_rival.size > 1:
+    if by_candidate.size > 1:
         every_id = torch.arange(model.sizes.entities, device=model.device)
-        questions = replace(questions, pool=by_rival.own(every_id))
+        questions = replace(questions, pool=by_candidate.own(every_id))
     workers = 1 if model.sharded else worker_count(model.device)
     score = CandidateScorer(model, questions, memory_mb / workers)
     answers = score.columns[queries.answers[order, 0]]
@@ -122,13 +120,13 @@ def _rank(
         mine, gone = asked_parts[chunk], removed_parts[chunk]
         if chunk % by_chunk.size != by_chunk.rank:
             return torch.zeros_like(answers[mine], dtype=torch.float64)
-        model.borrow([questions[first:end].facts])
+        model.prepare([questions[first:end].facts])
         return count_ranks(
             lambda columns: score.tiles(questions[first:end], score.ids[columns], one_relation),
             len(score.ids),
             asked=(asked[mine] - first, answers[mine]),
             filtered=(removed_from[gone] - first, removed[gone]),
-            group=by_rival,
+            group=by_candidate,
         )
 
     ranked = []

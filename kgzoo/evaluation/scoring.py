@@ -9,7 +9,6 @@ from torch import Tensor
 
 from kgzoo.data.fact_table import RELATION, FactTable
 from kgzoo.errors import Diverged
-from kgzoo.evaluation.footprint import measured_floats, most_floats
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.reranking import of_known
@@ -23,7 +22,8 @@ _CPU_CANDIDATE_NUMBERS = 2**21
 # remainder loop, rounds differently there and fails to tie with its equal.
 _ALIGNMENT = 192
 _FLOAT_BYTES = 4
-_LIGHT_FLOATS = 8
+# The numbers held for each score, and for any other scorer the vectors.
+_LIGHT_FLOATS, _FACTORISED_FLOATS, _TENSORS_AT_ONCE = 8, 16, 4
 _VECTORS_PER_QUALIFIER = 8
 _NUMBERS_AT_ONCE = 2**22
 
@@ -52,10 +52,10 @@ class CandidateScorer:
         # Pooling the open qualifier with others takes a vector for each score.
         factor = 2 if light else 1 / 8 if len(queries.facts.qualifiers) > 1 else 1
         wanted = int(_CPU_TILE * factor) if model.device.type == "cpu" else 3 * quarter
-        self._tile = 3 * quarter // (_LIGHT_FLOATS if light else most_floats(model))
-        if self._tile < min(wanted, len(queries) * population) and not (light or model.sharded):
-            self._tile = 3 * quarter // measured_floats(model, queries)
-        self._tile = min(self._tile, wanted)
+        floats = _LIGHT_FLOATS if light else _TENSORS_AT_ONCE * model.dim
+        if model.scorer.is_factorised and queries.slot in ("head", "tail") and not light:
+            floats = _FACTORISED_FLOATS
+        self._tile = min(3 * quarter // floats, wanted)
         self.most_held = quarter // 2
         """The most scores that may be kept at once."""
         held = self.most_held // len(every_id if self._reranking else self.ids)
@@ -82,7 +82,7 @@ class CandidateScorer:
         """The scores of `ids` for at most `tile_rows` queries, some columns at a time."""
         if self._reranking is None:
             return self._plain_tiles(queries, ids, one_relation)
-        # A reranked score depends on all of its rivals, whichever of them are asked for.
+        # A reranked score depends on all the candidates, whichever of them are asked for.
         scores = torch.cat(list(self._plain_tiles(queries, self._every_id, one_relation)), 1)
         scores = self._reranking.revise(queries, require_finite(scores))
         return iter([scores.gather(1, ids.expand(len(scores), -1))])
@@ -104,7 +104,7 @@ class CandidateScorer:
 @torch.no_grad()
 def score_each(model: Model, facts: FactTable, slot: str) -> Tensor:
     """Each fact's score as the answer to a question for its head or its tail."""
-    scores = model.scorer.entities.weight.new_empty(len(facts))
+    scores = _empty_scores(model, len(facts))
     for width, same_width in facts.by_width():
         same_width = same_width[facts.triples[same_width, RELATION].argsort()]
         for rows in same_width.split(max(1, _NUMBERS_AT_ONCE // (model.dim * (width + 2)))):
@@ -117,12 +117,17 @@ def score_each(model: Model, facts: FactTable, slot: str) -> Tensor:
 
 
 def _among_all(model: Model, facts: FactTable, slot: str) -> Tensor:
-    scores = model.scorer.entities.weight.new_empty(len(facts))
+    scores = _empty_scores(model, len(facts))
     for width, rows in facts.by_width():
         scorer = CandidateScorer(model, queries := open_slot(facts, rows, slot, width))
         for chunk, part in scorer.chunks(queries):
             scores[rows[chunk]] = scorer.scores(part).gather(1, part.answers)[:, 0]
     return scores
+
+
+def _empty_scores(model: Model, count: int) -> Tensor:
+    dtype = next((each.dtype for each in model.scorer.parameters()), None)
+    return torch.empty(count, dtype=dtype, device=model.device)
 
 
 def require_finite(scores: Tensor) -> Tensor:

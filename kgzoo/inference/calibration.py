@@ -20,8 +20,8 @@ from kgzoo.model.model import Model
 from kgzoo.model.queries import query_batches
 
 _FEWEST_FACTS, _MOST_FACTS = 20, 1000
-# A question's best rivals all enter the fit. A sample of this size stands for the others.
-_RIVALS = 32
+# A question's best negatives all enter the fit. A sample of this size stands for the others.
+_NEGATIVES = 32
 _ALTERED_PER_FACT = 4
 
 
@@ -100,11 +100,11 @@ Examples = tuple[Tensor, int, float]  # values, their class, and what each count
 
 
 def _examples(odds: Tensor, answers: Tensor, generator: torch.Generator) -> list[Examples]:
-    true, rivals = odds.gather(1, answers), odds.scatter(1, answers, -torch.inf)
-    best, places = rivals.topk(min(_RIVALS, rivals.shape[1]))
-    drawn = torch.randint(rivals.shape[1], (len(rivals), _RIVALS), generator=generator)
-    others = rivals.scatter_(1, places, -torch.inf).gather(1, drawn)
-    return [(true, 1, 1.0), (best, 0, 1.0), (others, 0, rivals.shape[1] / _RIVALS)]
+    true, negatives = odds.gather(1, answers), odds.scatter(1, answers, -torch.inf)
+    best, places = negatives.topk(min(_NEGATIVES, negatives.shape[1]))
+    drawn = torch.randint(negatives.shape[1], (len(negatives), _NEGATIVES), generator=generator)
+    others = negatives.scatter_(1, places, -torch.inf).gather(1, drawn)
+    return [(true, 1, 1.0), (best, 0, 1.0), (others, 0, negatives.shape[1] / _NEGATIVES)]
 
 
 def _fit(parts: list[Examples]) -> Any:

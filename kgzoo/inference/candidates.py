@@ -8,9 +8,8 @@ from os import PathLike
 import torch
 from torch import Tensor
 
-from kgzoo.data.domains import BOTH, FIRST, SECOND, Domains
 from kgzoo.data.reading import Reading
-from kgzoo.data.vocabulary import Labels, Vocabulary
+from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
@@ -67,7 +66,7 @@ def by_pool(
     listed: list[str] | None,
     of_types: Tensor | None,
 ) -> Iterator[tuple[Tensor | slice, Tensor | None]]:
-    """Rows of `queries`, each lot with the ascending ids that it may have; None is all."""
+    """Rows of `queries`, each part with the ascending ids that it may have; None is all."""
     if of_types is not None:
         if queries.slot == "relation":
             raise KgzooError("--type chooses among entities, but the relation is asked for")
@@ -75,44 +74,15 @@ def by_pool(
     if listed is not None:
         labels = vocabulary.relations if queries.slot == "relation" else vocabulary.entities
         queries = queries.within(labels.ids(listed).unique().to(model.device))
-    for rows, domain in _by_domain(model, vocabulary.entities, queries, among):
-        if (pool := queries.within(domain).pool) is not None and not len(pool):
+    if among != "all" and queries.slot == "relation":
+        raise KgzooError("--among chooses among entities, but the relation is asked for")
+    for rows, allowed in model.task.pools_among(among, _given_entities(queries)):
+        if (pool := queries.within(allowed).pool) is not None and not len(pool):
             limits = [f"--among {among}"] * (among != "all") + ["of that --type"] * (
                 of_types is not None
             )
             raise KgzooError(f"none of the candidates is {' and '.join(limits)}")
         yield rows, pool
-
-
-def _by_domain(
-    model: Model, labels: Labels, queries: Queries, among: str
-) -> Iterator[tuple[Tensor | slice, Tensor | None]]:
-    if among == "all":
-        yield slice(None), None
-        return
-    domains = model.require_domains(f"--among {among}")
-    if queries.slot == "relation":
-        raise KgzooError("--among chooses among entities, but the relation is asked for")
-    yield from domain_pools(domains, labels, _given_entities(queries), among)
-
-
-def domain_pools(
-    domains: Domains, labels: Labels, given: Tensor, among: str
-) -> Iterator[tuple[Tensor | slice, Tensor]]:
-    """Rows of `given`, which are each question's entities, with the ids that are `among`."""
-    if among != "other":
-        yield slice(None), domains.members(FIRST if among == "domain1" else SECOND)
-        return
-    has_first, has_second = ((domains.membership[given] == side).any(1) for side in (FIRST, SECOND))
-    if (unclear := has_first == has_second).any():
-        names = " and ".join(repr(labels.names[index]) for index in given[unclear][0].tolist())
-        raise KgzooError(
-            f"{names} cannot tell which domain is the other, being in both; "
-            "use --among domain1 or domain2"
-        )
-    for side, rows in (FIRST, has_first), (SECOND, has_second):
-        if rows.any():
-            yield rows, domains.only(BOTH ^ side)
 
 
 def _given_entities(queries: Queries) -> Tensor:

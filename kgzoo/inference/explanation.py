@@ -9,8 +9,7 @@ from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
 from kgzoo.model.reranking import Reranking
 from kgzoo.ops.random_stream import PrivateRandomStream
-from kgzoo.registry.settings import ONE_GRAPH_RECIPE, Settings, resolve
-from kgzoo.training.rehearsal import studied
+from kgzoo.registry.settings import Settings, resolve
 
 
 class Explainer:
@@ -36,8 +35,11 @@ class Explainer:
         return {"facts": facts} if names == facts else {"facts": facts, "names": names}
 
 
+@torch.no_grad()
 def _unfitted(model: Model, settings: Settings) -> Reranking:
-    if not settings.uses("reranker"):
-        settings = resolve({"recipe": ONE_GRAPH_RECIPE})
+    settings = settings if settings.uses("reranker") else resolve({})
     with PrivateRandomStream():
-        return studied(settings, model, progress=True)
+        model = model.with_reranker(settings.create("reranker", model.blueprint))
+        settings.hook("fitter", "rerankers")().study(model, progress=True)
+    assert model.reranking
+    return model.reranking

@@ -15,6 +15,7 @@ from kgzoo.evaluation.scoring import CandidateScorer, require_finite
 from kgzoo.model.facts import Facts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
+from kgzoo.model.task import needs_two_graphs
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 Scored = tuple[Tensor, Tensor]  # scores, and a triple for each
@@ -23,7 +24,9 @@ Scored = tuple[Tensor, Tensor]  # scores, and a triple for each
 def likeliest_links(
     model: Model, dataset: Dataset, relation: str | None, top: int, progress: bool
 ) -> pd.DataFrame:
-    domains, words = model.require_domains("links"), dataset.vocabulary
+    if (domains := model.domains) is None:
+        raise needs_two_graphs("links")
+    words = dataset.vocabulary
     relations = range(len(words.relations)) if relation is None else [words.relations[relation]]
     known = dataset.known.to(model.device)
     known_links = known.triples[domains.of_facts(known) == INTER]

@@ -64,7 +64,7 @@ class Predictor:
         words, calibration = self._words, options.calibration
         labels = words.relations if queries.slot == "relation" else words.entities
         names = labels.names
-        # A probability depends on all the rivals, whichever of them may be listed.
+        # A probability depends on all the candidates, whichever of them may be listed.
         scored = queries if calibration else replace(queries, pool=pool)
         for chunk, ids, scores, known in candidate_scores(self._model, scored, self._known):
             unknown = scores.masked_fill(known, -torch.inf)

@@ -7,11 +7,9 @@ from torch.nn.functional import cosine_similarity
 
 from kgzoo.data.vocabulary import Labels
 from kgzoo.evaluation.scoring import require_finite
-from kgzoo.inference.candidates import domain_pools
-from kgzoo.model.axes import label_axes
+from kgzoo.model.encoder import Encoder
 from kgzoo.model.model import Model
 from kgzoo.model.table import Table
-from kgzoo.registry.settings import Settings
 
 _ROWS_AT_ONCE = 2**13
 
@@ -32,15 +30,11 @@ def entity_vectors(model: Model, labels: Labels, tangent: bool) -> pd.DataFrame:
 
 
 @torch.no_grad()
-def relation_vectors(
-    model: Model, settings: Settings, labels: Labels, tangent: bool
-) -> pd.DataFrame:
+def relation_vectors(model: Model, labels: Labels, tangent: bool) -> pd.DataFrame:
     """The rows of every table that has one for each relation, side by side."""
-    axes = label_axes(settings)
     parts: dict[str, Tensor] = {}
     for name, table in model.scorer.named_modules():
-        axis = axes.get(f"{name}.weight", {}).get(0)
-        if isinstance(table, Table) and axis and axis.sort == "relations":
+        if isinstance(table, Table) and model.axes.get(f"{name}.weight", {}).get(0) == "relations":
             blocks = _placed(table, table.weight, tangent).float().split(len(labels))
             parts |= dict(zip([f"{name}_", f"reciprocal_{name}_"], blocks, strict=False))
     return _frame(labels, parts)
@@ -51,9 +45,8 @@ def nearest_entities(
     model: Model, labels: Labels, label: str, top: int, among: str
 ) -> pd.DataFrame:
     own, ids = labels[label], torch.arange(len(labels), device=model.device)
-    if among != "all":
-        domains = model.require_domains(f"--among {among}")
-        ((_, ids),) = domain_pools(domains, labels, ids.new_tensor([[own]]), among)
+    ((_, allowed),) = model.task.pools_among(among, ids.new_tensor([[own]]))
+    ids = ids if allowed is None else allowed
     ids = ids[ids != own]
     centre = entity_rows(model, ids.new_tensor([own]), tangent=False)
     distances = centre.new_empty(len(ids))
@@ -76,7 +69,7 @@ def distances_between(model: Model, centre: Tensor, others: Tensor) -> Tensor:
     return lengths
 
 
-def _placed(table: Table, rows: Tensor, tangent: bool) -> Tensor:
+def _placed(table: Encoder, rows: Tensor, tangent: bool) -> Tensor:
     rows = rows.double().reshape(len(rows), rows.shape[1:].numel())
     return rows if tangent or table.manifold is None else table.manifold.expmap0(rows)
 

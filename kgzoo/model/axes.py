@@ -1,51 +1,40 @@
-"""Which axes of a scorer's weights run over entities, relations or roles.
+"""Which axes of a scorer's weights run over entities, relations or roles."""
 
-Scorers do not declare this. It shows in how their shapes change when the vocabulary does.
-"""
+from fnmatch import fnmatchcase
+from typing import get_args
 
-from collections import defaultdict
-from dataclasses import asdict, replace
-from typing import NamedTuple
+from torch import nn
 
-import torch
-
-from kgzoo.data.dataset import Dataset
-from kgzoo.data.vocabulary import Sizes, Vocabulary
+from kgzoo.data.vocabulary import Sizes
+from kgzoo.errors import KgzooError
 from kgzoo.model.interfaces import Scorer
-from kgzoo.model.model import Model
-from kgzoo.ops.random_stream import PrivateRandomStream
-from kgzoo.registry.settings import Settings
-
-_FEW = 3
-_TINY = Sizes(_FEW, _FEW, _FEW)
+from kgzoo.model.table import Sort, Table
 
 
-class Axis(NamedTuple):
-    sort: str
-    blocks: int
-    """How many times the axis runs through all ids: twice for relations and their reciprocals."""
+def label_axes(scorer: Scorer, sizes: Sizes) -> dict[str, dict[int, Sort]]:
+    """By the weight's name and the axis's number. `sizes` are those that it was built for."""
+    axes = {
+        name: {**own}
+        for name in scorer.state_dict()
+        for pattern, own in scorer.axes.items()
+        if fnmatchcase(name, pattern)
+    }
+    for name, table in scorer.named_modules(remove_duplicate=False):
+        is_table = isinstance(table, Table | nn.Embedding) and "weight" in table.state_dict()
+        if is_table and len(weight := table.get_parameter("weight")):
+            rows: Sort | None = getattr(table, "rows", None)
+            rows = "entities" if table is scorer.entities else rows
+            if sort := rows or _by_length(name, len(weight), sizes):
+                axes.setdefault(f"{name}.weight", {})[0] = sort
+    return axes
 
 
-def label_axes(settings: Settings) -> dict[str, dict[int, Axis]]:
-    """By the weight's name and the axis's number."""
-    shapes = _shapes(settings, _TINY)
-    axes: dict[str, dict[int, Axis]] = defaultdict(dict)
-    for sort in asdict(_TINY):
-        grown = _shapes(settings, replace(_TINY, **{sort: _FEW + 1}))
-        for name, shape in shapes.items():
-            for axis, (before, after) in enumerate(zip(shape, grown[name], strict=True)):
-                if before and before == (after - before) * _FEW:
-                    axes[name][axis] = Axis(sort, after - before)
-    return dict(axes)
-
-
-def tiny_scorer(settings: Settings, sizes: Sizes = _TINY) -> Scorer:
-    names = {sort: list(map(str, range(count))) for sort, count in asdict(sizes).items()}
-    vocabulary = Vocabulary.from_names(names)
-    dataset = Dataset("", vocabulary, {"train": vocabulary.encode([("0", "0", "1")])})
-    with PrivateRandomStream():
-        return Model(settings, dataset, torch.device("cpu")).scorer
-
-
-def _shapes(settings: Settings, sizes: Sizes) -> dict[str, torch.Size]:
-    return {name: each.shape for name, each in tiny_scorer(settings, sizes).state_dict().items()}
+def _by_length(name: str, length: int, sizes: Sizes) -> Sort | None:
+    # A scorer keeps a row for roles even where the graph has none.
+    sorts: list[Sort] = [x for x in get_args(Sort) if max(1, getattr(sizes, x)) == length]
+    if len(sorts := [x for x in sorts if getattr(sizes, x)] or sorts) > 1:
+        raise KgzooError(
+            f"the scorer's table {name!r} may have a row for each of the {sorts[0]} or of the "
+            f'{sorts[1]}; say which, as in Table(..., rows="{sorts[1]}")'
+        )
+    return sorts[0] if sorts else None

@@ -1,7 +1,7 @@
 """What a scorer and an aggregator must do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,9 +9,10 @@ from torch import Tensor, nn
 
 from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
-from kgzoo.data.vocabulary import Sizes
+from kgzoo.data.vocabulary import Sizes, Vocabulary
+from kgzoo.model.encoder import Encoder
 from kgzoo.model.facts import Facts, Qualifiers
-from kgzoo.model.table import Table
+from kgzoo.model.table import Sort
 from kgzoo.model.vector import Vector
 
 
@@ -68,13 +69,15 @@ class Blueprint:
     train: FactTable
     """The training facts, without reciprocals, on the model's device."""
     domains: Domains | None
+    vocabulary: Vocabulary
+    """The labels, with their names, descriptions and types."""
 
 
 class Scorer(nn.Module, ABC):
     """A model of facts. Its constructor takes its options and a `Blueprint`."""
 
     component_kind: ClassVar[str] = "scorer"
-    entities: Table
+    entities: Encoder
     """The entities' vectors, which domain regularizers act on."""
     reads_qualifiers: ClassVar[bool] = True
     """If not, training on facts with qualifiers is refused."""
@@ -84,6 +87,24 @@ class Scorer(nn.Module, ABC):
     """False if shapes inside `score` depend on the ids' values, so that it cannot be compiled."""
     takes_groups: ClassVar[bool] = False
     """True if `score` counts axes from the end, so that ids may have a leading axis of groups."""
+    is_factorised: ClassVar[bool] = False
+    """True if scoring heads or tails makes no vector for each score, so that tiles can be large."""
+    shardable: ClassVar[bool] = False
+    """True if all that it has for each entity is in `Table`s, which it only ever calls. Several
+    processes can then each hold a part of those."""
+    axes: ClassVar[Mapping[str, Mapping[int, Sort]]] = {}
+    """The axes that run over labels, besides the rows of its `Table`s: by a pattern for the
+    weights' names, then by the axis's number."""
+
+    @property
+    def reads_graph(self) -> bool:
+        return any(each.reads_graph for each in self.modules() if isinstance(each, Encoder))
+
+    def read(self, facts: FactTable) -> None:
+        """Shows its encoders the facts that they may compute from."""
+        for each in self.modules():
+            if isinstance(each, Encoder):
+                each.read(facts)
 
     @abstractmethod
     def score(self, facts: Facts) -> Tensor:
@@ -96,7 +117,7 @@ class GraphScorer(Scorer):
     The trainer never lets it `read` the facts that a step is about to predict.
     """
 
-    traceable = False
+    reads_graph = True
 
     @abstractmethod
     def read(self, facts: FactTable) -> None:

@@ -3,72 +3,79 @@
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.domains import Domains
 from kgzoo.data.fact_table import FactTable
-from kgzoo.distributed.group import ALONE, ProcessGroup
-from kgzoo.distributed.shard import RowExchange, Shard
-from kgzoo.errors import KgzooError
+from kgzoo.distributed.group import ALONE
+from kgzoo.model.axes import label_axes
 from kgzoo.model.facts import Facts
 from kgzoo.model.groups import score_groups
-from kgzoo.model.interfaces import Blueprint, GraphScorer, Scorer
+from kgzoo.model.interfaces import Blueprint, Scorer
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.reranking import Reranker, Reranking
-from kgzoo.model.table import Table
+from kgzoo.model.table import Sort
+from kgzoo.model.task import task_for
 from kgzoo.registry.settings import Settings
+
+# By a parameter's index: ids of rows, which may repeat, and a gradient for each.
+Gradients = dict[int, list[tuple[Tensor, Tensor]]]
 
 
 class Model:
     """The reciprocal of relation `r` has the id `r + sizes.relations`, which users never see."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        dataset: Dataset,
-        device: torch.device,
-        group: ProcessGroup = ALONE,
-        divided: Sequence[str] = (),
-    ) -> None:
-        """Of the `divided` weights, each of the `group` holds its own entities' rows."""
-        self.group, self.sharded = group, divided
-        self.holder = group if divided else ALONE
+    group = holder = ALONE
+    """The processes that work on it, and those that each hold a part of its `sharded` weights."""
+    sharded: Sequence[str] = ()
+
+    def __init__(self, settings: Settings, dataset: Dataset, device: torch.device) -> None:
         self.sizes = sizes = dataset.vocabulary.sizes
-        self.device = device
+        self.device, self.task = device, task_for(settings, dataset, device)
         self.train = dataset.splits["train"].to(device)
         self.domains = dataset.domains and dataset.domains.to(device)
         self.dim, self.reciprocal = settings.train.dim, settings.train.reciprocal
         self.scorer_sizes = replace(sizes, relations=sizes.relations * (1 + self.reciprocal))
-        aggregator = settings.create("aggregator", self.dim)
         held = replace(self.scorer_sizes, entities=self.holder.share(sizes.entities))
+        aggregator = settings.create("aggregator", self.dim)
         self.blueprint = Blueprint(
-            held, self.dim, aggregator, sizes.relations, self.train, self.domains
+            held,
+            self.dim,
+            aggregator,
+            sizes.relations,
+            self.train,
+            self.domains,
+            dataset.vocabulary,
         )
         self.scorer: Scorer = settings.create("scorer", self.blueprint).to(device).eval()
         self.reranking: Reranking | None = None
-        self._shards: dict[Table, Shard] = {}
-        for name, table in self.scorer.named_modules():
-            if isinstance(table, Table) and f"{name}.weight" in divided:
-                table.shard = self._shards[table] = Shard(group)
-        for name, weight in self.scorer.state_dict().items():
-            if name not in divided:
-                group.copy_from(0, weight)
 
-    def borrow(self, facts: Iterable[Facts]) -> None:
-        """Brings these facts' entities from the other processes, which must make this call too."""
-        if self.sharded:
-            ids = torch.cat([self.train.offsets[:0], *(each.entities() for each in facts)])
-            exchange = RowExchange(self.group, ids)
-            for table, shard in self._shards.items():
-                shard.borrow(exchange, table.weight)
+    @cached_property
+    def axes(self) -> dict[str, dict[int, Sort]]:
+        return label_axes(self.scorer, self.blueprint.sizes)
 
-    def rerank_with(self, reranker: Reranker) -> None:
-        self.reranking = Reranking(
-            reranker.to(self.device).eval(), self.train, self.scorer.entities
-        )
+    def prepare(self, facts: Iterable[Facts]) -> None:
+        """Comes before these facts are scored."""
+
+    def combine(self, gradients: Gradients) -> Gradients:
+        """Comes between the backward pass and the update."""
+        return gradients
+
+    def whole(self) -> "Model":
+        """With every entity's weights."""
+        return self
+
+    def with_reranker(self, reranker: Reranker) -> "Model":
+        model, reranker = copy.copy(self), reranker.to(self.device).eval()
+        model.reranking = Reranking(reranker, self.train, self.scorer.entities, self.sizes.entities)
+        return model
+
+    def with_copied_weights(self) -> "Model":
+        shared = self.train, self.task, self.blueprint.vocabulary
+        return copy.deepcopy(self, {id(each): each for each in shared})
 
     def without_reranker(self) -> "Model":
         plain = copy.copy(self)
@@ -82,7 +89,7 @@ class Model:
     @torch.no_grad()
     def refresh(self) -> None:
         """Readies the scorer for questions, after its weights have changed."""
-        if isinstance(self.scorer, GraphScorer):
+        if self.scorer.reads_graph:
             self.scorer.read(self.train)
 
     @torch.no_grad()
@@ -91,13 +98,8 @@ class Model:
         if not len(rows := self.train.widths.nonzero()[:1, 0]):
             return False
         queries = open_slot(self.train, rows, "qualifier", 1, torch.zeros_like(rows))
-        self.borrow([queries.facts])
+        self.prepare([queries.facts])
         return self.scorer.score(queries.fill(queries.answers.expand(1, 2))).numel() == 1
-
-    def require_domains(self, purpose: str) -> Domains:
-        if self.domains is None:
-            raise KgzooError(f"{purpose} needs a run on two domains; this one has a single graph")
-        return self.domains
 
     def population(self, slot: str) -> int:
         """How many candidates there are for a slot."""

@@ -20,7 +20,7 @@ class Queries:
     slot: str
     facts: Facts
     pool: Tensor | None = None
-    """The ascending ids that are fair rivals, such as one domain's; None is all."""
+    """The ascending ids that are candidates, such as one domain's; None is all."""
 
     def __len__(self) -> int:
         return len(self.facts.head)
@@ -29,7 +29,7 @@ class Queries:
         return Queries(self.slot, self.facts.map(lambda ids: ids[rows]), self.pool)
 
     def within(self, pool: Tensor | None) -> "Queries":
-        """With only those rivals that are in `pool` too."""
+        """With only those candidates that are in `pool` too."""
         if pool is not None and self.pool is not None:
             pool = pool[torch.isin(pool, self.pool)]
         return self if pool is None else replace(self, pool=pool)

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from kgzoo.data.fact_table import FactTable
+from kgzoo.model.encoder import Encoder
 from kgzoo.model.interfaces import Blueprint
 from kgzoo.model.known import KnownFacts
 from kgzoo.model.queries import Queries
-from kgzoo.model.table import Table
 
 
 class Reason(NamedTuple):
@@ -58,21 +58,20 @@ class Reranker(nn.Module, ABC):
 class Reranking:
     """A reranker at work on some facts."""
 
-    def __init__(self, reranker: Reranker, facts: FactTable, entities: Table) -> None:
-        self.reranker, self._facts, self._entities = reranker, facts, entities
+    def __init__(self, reranker: Reranker, facts: FactTable, entities: Encoder, count: int) -> None:
+        self.reranker, self._facts, self._entities, self._count = reranker, facts, entities, count
         self._known = KnownFacts(facts, "fact")
 
     @cached_property
     def ready(self) -> Reranker:
         """Reading waits for the first question, since many uses of a run never ask one."""
         with torch.no_grad():
-            self.reranker.read(self._facts, self._entities.weight.detach().flatten(1))
+            vectors = self._entities(torch.arange(self._count, device=self._facts.device))
+            self.reranker.read(self._facts, vectors.flatten(1))
         return self.reranker
 
     def known(self, queries: Queries) -> Tensor:
-        known = queries.answers.new_zeros(
-            len(queries), len(self._entities.weight), dtype=torch.bool
-        )
+        known = queries.answers.new_zeros(len(queries), self._count, dtype=torch.bool)
         known[self._known.answers(queries)] = True
         return known
 

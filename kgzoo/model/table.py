@@ -1,35 +1,40 @@
 """Embedding tables whose gradients stay as small as the rows looked up."""
 
+from collections.abc import Callable
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 
-from kgzoo.distributed.shard import Shard
 from kgzoo.errors import KgzooError
+from kgzoo.model.encoder import Encoder
 from kgzoo.model.manifolds import geoopt
 
+Sort = Literal["entities", "relations", "roles"]
 
-class Table(nn.Module):
-    """One learned row for each id.
+
+class Table(Encoder):
+    """One learned row for each id. `rows` says what they stand for, if its length does not.
 
     With a `manifold`, a row is a point's tangent vector at the origin. Any value is then a valid
     point, so no optimiser can push one off the manifold.
     """
 
-    def __init__(self, initial: Tensor, manifold: geoopt.Manifold | None = None) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(initial)
-        self.manifold = manifold
+    def __init__(
+        self, initial: Tensor, manifold: geoopt.Manifold | None = None, rows: Sort | None = None
+    ) -> None:
+        super().__init__(manifold)
+        self.weight, self.rows = nn.Parameter(initial), rows
         # While the trainer keeps a list here, each lookup is a leaf that collects its own gradient.
         self.lookups: list[tuple[Tensor, Tensor]] | None = None
-        self.shard: Shard | None = None
-        """Set where several processes each hold some of the rows."""
+        self.select: Callable[[Tensor, int, Tensor], Tensor] = torch.index_select
+        """Replaced where `weight` holds only some of the rows."""
 
     def forward(self, ids: Tensor) -> Tensor:
         """The rows for `ids`: the shape of `ids`, then the shape of a row."""
         weight = self.weight if self.lookups is None else self.weight.detach()
         flat = ids.reshape(-1)
-        rows = self.shard.select(weight, flat) if self.shard else weight.index_select(0, flat)
-        rows = rows.view(ids.shape + weight.shape[1:])
+        rows = self.select(weight, 0, flat).view(ids.shape + weight.shape[1:])
         if self.lookups is not None:
             self.lookups.append((flat, rows.requires_grad_()))
         return rows
@@ -47,10 +52,10 @@ class Table(nn.Module):
 class ComplexTable(Table):
     """A row has its real parts, then its imaginary parts."""
 
-    def __init__(self, initial: Tensor) -> None:
+    def __init__(self, initial: Tensor, rows: Sort | None = None) -> None:
         if initial.shape[-1] % 2:
             raise KgzooError("this scorer pairs its numbers, so --dim must be even")
-        super().__init__(initial)
+        super().__init__(initial, rows=rows)
 
     def squares(self, rows: Tensor) -> Tensor:
         return torch.add(*rows.square().chunk(2, -1))

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from functools import cached_property
 
 import pandas as pd
 import torch
@@ -10,9 +9,8 @@ from torch import Tensor
 
 from kgzoo.data.vocabulary import Labels, Vocabulary
 from kgzoo.errors import KgzooError
-from kgzoo.model.axes import Axis, label_axes
 from kgzoo.model.model import Model
-from kgzoo.registry.settings import Settings
+from kgzoo.model.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -20,13 +18,9 @@ log = logging.getLogger(__name__)
 class Transfer:
     """From one vocabulary to another. Labels that only the new one has keep their own values."""
 
-    def __init__(self, old: Vocabulary, new: Vocabulary, settings: Settings) -> None:
+    def __init__(self, old: Vocabulary, new: Vocabulary) -> None:
         self._places = {sort: vars(new)[sort].find_all(own) for sort, own in old.names().items()}
-        self._settings, self._is_same = settings, old.names() == new.names()
-
-    @cached_property
-    def _axes(self) -> dict[str, dict[int, Axis]]:
-        return label_axes(self._settings)
+        self._is_same = old.names() == new.names()
 
     @torch.no_grad()
     def set_weights(self, weights: Mapping[str, Tensor], model: Model) -> None:
@@ -39,7 +33,8 @@ class Transfer:
             if not (is_in_both and self.copy(name, weights[name], own[name], model)):
                 raise KgzooError(
                     f"the earlier run has other weights ({name}); "
-                    "use its --scorer, --dim and --reciprocal"
+                    "use its --scorer, --dim and --reciprocal. If that weight runs over labels, "
+                    "the scorer must list it in its `axes`"
                 )
         log.info("{:,} entities and {:,} relations start from the earlier run.".format(*shared))
 
@@ -47,12 +42,15 @@ class Transfer:
         """Copies a tensor that is laid out as the weight `name` is, if the shapes allow it."""
         if source.dim() != target.dim():
             return False
-        picks, axes = [], {} if self._is_same and not model.sharded else self._axes.get(name, {})
+        is_plain = self._is_same and not model.sharded
+        picks, axes = [], {} if is_plain else model.axes.get(name, {})
         for number, (before, now) in enumerate(zip(source.shape, target.shape, strict=True)):
             pick = torch.arange(now)
-            if axis := axes.get(number):
-                ids, blocks = self._places[axis.sort], axis.blocks
+            if sort := axes.get(number):
+                ids = self._places[sort]
                 ids = model.holder.places(ids) if name in model.sharded else ids
+                # An axis runs through the relations twice if it has their reciprocals too.
+                blocks = now // model.sizes.relations if sort == "relations" else 1
                 if not len(ids):  # a scorer may keep a row for a sort that has no labels
                     source = source.narrow(number, 0, before := 0)
                 if before != blocks * len(ids):
@@ -71,7 +69,7 @@ class Transfer:
 def set_entities(labels: Labels, vectors: pd.DataFrame, are_points: bool, model: Model) -> None:
     """Entities that `vectors` has no row for keep the model's own."""
     table = model.scorer.entities
-    if table.weight is None or not table.weight.requires_grad:
+    if not isinstance(table, Table) or table.weight is None or not table.weight.requires_grad:
         raise KgzooError("this scorer computes its entities' vectors, so they cannot be given")
     if (width := table.weight[0].numel()) != vectors.shape[1]:
         raise KgzooError(f"the given vectors have {vectors.shape[1]} numbers, not --dim's {width}")

@@ -13,6 +13,7 @@ from kgzoo.registry.options import NoOptions
 KINDS = (
     *("scorer", "aggregator", "reranker", "sampler", "loss", "penalty", "optimizer", "regularizer"),
     *("reader", "dataset", "source", "recipe"),
+    *("task", "batches", "fitter", "export"),
 )
 
 hookimpl = pluggy.HookimplMarker("kgzoo")
@@ -32,6 +33,9 @@ class Component:
     """For a loss, a scorer or a penalty, in this order: the recipe when the user names none."""
     extensions: tuple[str, ...] = ()
     """For a reader: its files' extensions, such as ".ttl", to use when the user names no format."""
+    default_for: str | None = None
+    """Where it is used unasked: "one graph" or "two graphs" for a recipe or a task, "any" for the
+    recipe that all others start from, "graph scorers" for batches, or "rerankers" for a fitter."""
 
     def load(self) -> Any:
         try:

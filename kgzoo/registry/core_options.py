@@ -3,17 +3,27 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kgzoo.registry.options import option
+from kgzoo.registry.options import Option, option
 
 SLOTS = ("head", "tail", "relation", "qualifier")
 FILTERS = ("fact", "triple", "none")
 SPLITS = ("train", "valid", "test")
-AMONG = ("all", "other", "domain1", "domain2")
-CANDIDATES = ("all", "type")
-DEFAULT_HELD_SHARE = 0.1
 DEFAULT_MEMORY_MB = 1024
-DEFAULT_TRIALS = 20
-DEFAULT_MATCH_EPSILON = 0.003
+
+# Those that both a command and its call in Python take.
+COMMAND_OPTIONS = {
+    each.name: each
+    for each in [
+        Option("among", str, ("all", "other", "domain1", "domain2"), "all"),
+        Option("candidates", str, ("all", "type"), "all"),
+        Option("what", str, ("entities", "relations"), "entities"),
+        Option("memory_mb", float, default=DEFAULT_MEMORY_MB, at_least=1),
+        Option("epsilon", float, default=0.003, at_least=1e-6),
+        Option("trials", int, default=20, at_least=1),
+        Option("valid", float, default=0.1, at_least=0, below=1),
+        Option("test", float, default=0.1, at_least=0, below=1),
+    ]
+}
 
 
 @dataclass(frozen=True)

@@ -103,3 +103,12 @@ def find(kind: str, name: str) -> Installed:
         packages = " and ".join(each.package for each in by_name[name])
         raise KgzooError(f"{packages} both define the {kind} {name!r}; uninstall one")
     return by_name[name][0]
+
+
+def default_component(kind: str, purpose: str) -> Component:
+    """The one that is the `default_for` that purpose."""
+    found = [each for each in components(kind) if each.default_for == purpose]
+    if len(found) != 1:
+        names = " and ".join(repr(each.name) for each in found) or "none"
+        raise KgzooError(f"one installed {kind} must be the default for {purpose}, but {names} is")
+    return found[0]

@@ -10,7 +10,7 @@ from typing import Any
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.registry.component import Component
 from kgzoo.registry.core_options import ReadOptions, TrainOptions
-from kgzoo.registry.discovery import components, find, name_of
+from kgzoo.registry.discovery import components, default_component, find, name_of
 from kgzoo.registry.options import Option, describe, fill
 
 # The setting that chooses a component, and the kind that it chooses from.
@@ -24,13 +24,12 @@ CHOOSERS = {
     "penalty": "penalty",
     "optimizer": "optimizer",
     "regularizer": "regularizer",
+    "task": "task",
+    "batches": "batches",
+    "fitter": "fitter",
 }
 # These can be left out, by the name "none".
 OPTIONAL = "reranker", "penalty", "regularizer"
-# The recipe that all others start from, and the control that two domains are measured against.
-DEFAULT_RECIPE, CONTROL_RECIPE = "default", "control"
-# The recipes when no scorer is named.
-ONE_GRAPH_RECIPE, TWO_DOMAIN_RECIPE = "roles", "interdomain"
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,12 @@ class Settings:
 
     def component(self, chooser: str) -> Component:
         return find(CHOOSERS[chooser], self.values[chooser]).component
+
+    def hook(self, chooser: str, purpose: str | None) -> Any:
+        """The class that was chosen, else the default for `purpose`, if there is a purpose."""
+        if self.uses(chooser):
+            return self.component(chooser).load()
+        return purpose and default_component(chooser, purpose).load()
 
     def create(self, chooser: str, *arguments: Any) -> Any:
         """The chosen component, built from its options and `arguments`."""
@@ -77,7 +82,7 @@ def resolve(
     user = user_options(given, config)
     if earlier is None or "recipe" in user:
         name = str(user.pop("recipe")) if "recipe" in user else usual_recipe(user, two_domains)
-        recipe = {**_recipe(DEFAULT_RECIPE), **(earlier or {}), **_recipe(name), "recipe": name}
+        recipe = {**_recipe(_default("any")), **(earlier or {}), **_recipe(name), "recipe": name}
     else:
         recipe = dict(earlier)
     if two_domains:
@@ -134,14 +139,18 @@ def usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:
         if kind in user and (recipe := find(kind, str(user[kind])).component.recipe):
             return recipe
     if "scorer" in user:
-        return DEFAULT_RECIPE
+        return _default("any")
     if two_domains:
-        return TWO_DOMAIN_RECIPE
+        return _default("two graphs")
     # Whoever sets up the default recipe's scorer, or an aggregator for it, wants that scorer.
-    scorer = find("scorer", _recipe(DEFAULT_RECIPE)["scorer"]).component
+    scorer = find("scorer", _recipe(_default("any"))["scorer"]).component
     parts = [scorer, *components("aggregator")]
     own = {"aggregator", *(option.name for option, _ in _declared([], parts))}
-    return (scorer.recipe or DEFAULT_RECIPE) if own & user.keys() else ONE_GRAPH_RECIPE
+    return (scorer.recipe or _default("any")) if own & user.keys() else _default("one graph")
+
+
+def _default(purpose: str) -> str:
+    return default_component("recipe", purpose).name
 
 
 def _recipe(name: str) -> Mapping[str, Any]:

@@ -103,9 +103,7 @@ def resumed_start(
     def restore(trainer: Trainer) -> None:
         with damage_explained(folder):
             path = folder / CHECKPOINT
-            trainer.load_state_dict(
-                read_parts(path, read_checkpoint, settings, trainer.model, device)
-            )
+            trainer.load_state_dict(read_parts(path, read_checkpoint, trainer.model, device))
         if (done := len(trainer.records)) > trainer.epochs:
             raise KgzooError(f"{out} has trained for {done} epochs, more than --epochs")
         log.info("Resuming after epoch %d.", done)

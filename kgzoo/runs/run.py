@@ -25,6 +25,7 @@ from kgzoo.data.table_files import TABLE_ENDINGS, check_output, write_table
 from kgzoo.data.tables import ALIGNMENT, DOMAINS, describe_table
 from kgzoo.data.vector_files import encode_npz
 from kgzoo.distributed.files import write_together
+from kgzoo.distributed.group import choose_group
 from kgzoo.errors import KgzooError, unknown
 from kgzoo.evaluation.evaluator import leakage_of, measure
 from kgzoo.evaluation.metrics import Evaluation
@@ -35,17 +36,13 @@ from kgzoo.inference.classification import classify
 from kgzoo.inference.explanation import Explainer
 from kgzoo.inference.fact_scores import score_facts, score_own_facts
 from kgzoo.inference.links import likeliest_links
-from kgzoo.inference.matches import likeliest_matches
 from kgzoo.inference.names import with_label_names, with_names
 from kgzoo.inference.prediction import PredictOptions, Predictor, answer_table
 from kgzoo.inference.questions import OPEN, by_label
 from kgzoo.inference.vectors import entity_vectors, nearest_entities, relation_vectors
-from kgzoo.model.device import choose_devices
 from kgzoo.model.model import Model
 from kgzoo.registry.core_options import (
-    AMONG,
-    CANDIDATES,
-    DEFAULT_MATCH_EPSILON,
+    COMMAND_OPTIONS,
     DEFAULT_MEMORY_MB,
     FILTERS,
     SLOTS,
@@ -53,7 +50,7 @@ from kgzoo.registry.core_options import (
     ReadOptions,
 )
 from kgzoo.registry.options import Option, fill
-from kgzoo.registry.settings import CONTROL_RECIPE, Settings, resolve, user_options
+from kgzoo.registry.settings import Settings, resolve, user_options
 from kgzoo.report.page import render_page
 from kgzoo.runs.storage import RUN_FOLDER, claimed, encode_run, read_run, run_folder, with_checksums
 from kgzoo.training.trainer import History
@@ -61,10 +58,9 @@ from kgzoo.training.trainer import History
 log = logging.getLogger(__name__)
 
 _TOP = Option("top", int, at_least=1)
-_AMONG = Option("among", str, AMONG)
-_CANDIDATES = Option("candidates", str, CANDIDATES)
-_WHAT = Option("what", str, ("entities", "relations"))
-_EPSILON = Option("epsilon", float, at_least=1e-6)
+_AMONG, _CANDIDATES, _WHAT, _EPSILON, _MEMORY = (
+    COMMAND_OPTIONS[name] for name in ("among", "candidates", "what", "epsilon", "memory_mb")
+)
 
 
 @dataclass(eq=False)
@@ -91,15 +87,13 @@ class Run:
     ) -> Evaluation:
         """Ranks a split of the run's own data, or of `data`. The facts of both count as known.
 
-        With `candidates="type"`, an entity's rivals are those that share a type with it.
+        With `candidates="type"`, an entity is ranked among those that share a type with it.
         """
         wanted = [slot.strip() for slot in (slots.split(",") if isinstance(slots, str) else slots)]
         checks = [("split", split, SPLITS), ("filter", filter, FILTERS)]
         for what, name, choices in checks + [("slot", slot, SLOTS) for slot in wanted or [""]]:
             if name not in choices:
                 raise unknown(what, name, choices)
-        if not 1 <= memory_mb < float("inf"):
-            raise KgzooError(f"--memory-mb must be at least 1, not {memory_mb}")
         wanted = [slot for slot in SLOTS if slot in wanted]
         types = self._types if _CANDIDATES.check(candidates) == "type" else None
         if types and self.model.sharded:
@@ -113,7 +107,7 @@ class Run:
 
         leakage = leakage_of(self.dataset, facts)
         counts = leakage.value_counts().to_dict()
-        limits = ["domain"] * bool(self.dataset.domains) + ["type"] * bool(types)
+        limits = [x for x in (self.model.task.candidates, "type" if types else None) if x]
         protocol = {
             "filter": filter,
             "ties": "mean",
@@ -132,15 +126,15 @@ class Run:
             known=known,
             slots=wanted,
             filter=filter,
-            memory_mb=memory_mb,
+            memory_mb=_MEMORY.check(memory_mb),
             progress=progress,
             types=types,
         )
         job = self.dataset, facts, rank, protocol, leakage
         result = measure(self.model, *job)
-        if control and self.dataset.domains:
-            counting = Model(resolve({"recipe": CONTROL_RECIPE}), self.dataset, self.model.device)
-            result = replace(result, control=measure(counting, *job))
+        if control and (recipe := self.model.task.baseline):
+            baseline = Model(resolve({"recipe": recipe}), self.dataset, self.model.device)
+            result = replace(result, control=measure(baseline, *job))
         if len(splits[split].false) and not self.model.sharded:
             figures = classify(self.model, splits[split], splits.get("valid"), known)
             result = replace(result, classification=figures)
@@ -217,15 +211,13 @@ class Run:
             likeliest_links(self._whole, self.dataset, relation, _TOP.check(top), progress)
         )
 
-    def matches(self, *, top: int = 20, epsilon: float = DEFAULT_MATCH_EPSILON) -> pd.DataFrame:
+    def matches(self, *, top: int = 20, epsilon: float = _EPSILON.default) -> pd.DataFrame:
         """Entities of domain 1 with their partners under the transport plan, the surest first.
 
         `epsilon` is the plan's entropy weight, as a share of the mean squared distance.
         """
-        labels = self.dataset.vocabulary.entities.names
-        return self._named(
-            likeliest_matches(self._whole, labels, _TOP.check(top), _EPSILON.check(epsilon))
-        )
+        task, top, epsilon = self.model.task, _TOP.check(top), _EPSILON.check(epsilon)
+        return self._named(task.matches(self._whole, top, epsilon))
 
     def score(
         self,
@@ -254,7 +246,7 @@ class Run:
         words = self.dataset.vocabulary
         if _WHAT.check(what) == "entities":
             return entity_vectors(self._whole, words.entities, tangent)
-        return relation_vectors(self._whole, self.settings, words.relations, tangent)
+        return relation_vectors(self._whole, words.relations, tangent)
 
     def export(
         self,
@@ -390,4 +382,4 @@ def _by_split(
 
 def load(path: str | PathLike[str], *, device: str = "auto", distributed: bool = False) -> Run:
     """The run saved at `path`. With `distributed`, `torchrun`'s processes evaluate it together."""
-    return Run(*read_run(run_folder(Path(path)), *choose_devices(device, distributed)), Path(path))
+    return Run(*read_run(run_folder(Path(path)), *choose_group(device, distributed)), Path(path))

@@ -126,12 +126,12 @@ def _from_run(
     earlier: Run, settings: Settings, dataset: Dataset, pace: Path | None = None
 ) -> Start:
     """`pace` is the checkpoint to take the optimiser's state from."""
-    transfer = Transfer(earlier.dataset.vocabulary, dataset.vocabulary, settings)
+    transfer = Transfer(earlier.dataset.vocabulary, dataset.vocabulary)
     weights = earlier.model.scorer.state_dict()
     start = _planned(settings, dataset, partial(transfer.set_weights, weights))
     if not pace:
         return start
-    read = partial(read_parts, pace, read_checkpoint, earlier.settings, earlier.model)
+    read = partial(read_parts, pace, read_checkpoint, earlier.model)
     return replace(start, restore=partial(_set_optimizers, pace.parent, read, transfer))
 
 

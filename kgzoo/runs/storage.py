@@ -192,11 +192,11 @@ def read_run(path: Path, device: torch.device, group: ProcessGroup = ALONE) -> P
         settings, dataset = Settings(manifest["settings"]), _read_dataset(path, manifest["data"])
         with PrivateRandomStream():
             model = build_model(settings, dataset, device, group, manifest.get("reranked", False))
-            model.load(read_parts(path / WEIGHTS, read_tensors, settings, model))
+            model.load(read_parts(path / WEIGHTS, read_tensors, model))
             if manifest.get("reranked"):
                 reranker = settings.create("reranker", model.blueprint)
                 reranker.load_state_dict(read_tensors(path / RERANKER))
-                model.rerank_with(reranker)
+                model = model.with_reranker(reranker)
         history = History(**manifest["history"])
         return settings, dataset, model, history, dict(manifest["versions"])
 

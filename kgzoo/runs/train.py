@@ -16,10 +16,11 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.output import Content, free_name
 from kgzoo.data.source import Source, resolve_source
 from kgzoo.distributed.files import write_together
-from kgzoo.distributed.group import ALONE, ProcessGroup
+from kgzoo.distributed.group import ALONE, ProcessGroup, choose_group
 from kgzoo.distributed.model import build_model
 from kgzoo.errors import Diverged, KgzooError, is_out_of_memory
-from kgzoo.model.device import choose_device, choose_devices, seeded
+from kgzoo.model.model import Model
+from kgzoo.ops.device import choose_device, seeded
 from kgzoo.registry.settings import user_options
 from kgzoo.runs.checkpoints import Checkpoints
 from kgzoo.runs.resuming import restarting, resumed_start, saved_training
@@ -34,7 +35,7 @@ from kgzoo.runs.storage import (
     package_versions,
     with_checksums,
 )
-from kgzoo.training.rehearsal import rehearse
+from kgzoo.training.fitter import Fitter
 from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import History, Trainer
 
@@ -67,7 +68,7 @@ def train(
     With `distributed`, the processes that `torchrun` started train one model together.
     `options` are those of `kgzoo train`, with underscores: `scorer="hyper2"`, `batch_size=256`.
     """
-    given, (chosen, group) = user_options(options, config), choose_devices(device, distributed)
+    given, (chosen, group) = user_options(options, config), choose_group(device, distributed)
     folder = group.first(lambda: None if out is None else Path(out))
     source = resolve_source(data, names, types)
     given_source = None if data is None else source
@@ -179,12 +180,12 @@ def _fit(
         run.history = trainer.fit(progress, between_epochs)
     except Diverged as error:
         raise _with_best_weights(error, run, trainer, checkpoints, out) from None
-    if settings.uses("reranker") and (epochs := run.history.kept_epoch):
+    if settings.uses("reranker") and run.history.kept_epoch:
         if saves:
-            saves.save()  # so that an interruption from here on loses only the rehearsal
+            saves.save()  # so that an interruption from here on loses only the reranker
         with seeded(settings.train.seed, device):
             try:
-                run.model = rehearse(settings, dataset, run.model, epochs, progress)
+                run.model = with_fitted_reranker(run, progress)
             except (MemoryError, RuntimeError) as error:
                 if not is_out_of_memory(error):
                     raise
@@ -194,6 +195,30 @@ def _fit(
                     f"{how} and --reranker none"
                 ) from error
     return run, saves.final if saves else {}
+
+
+def with_fitted_reranker(run: Run, progress: bool) -> Model:
+    settings, device, group = run.settings, run.model.device, run.model.group
+    fitter: Fitter = settings.hook("fitter", "rerankers")()
+    if not (parts := fitter.hold_out(run.dataset.splits["train"])):
+        return run.model
+    seen, unseen = replace(run.dataset, splits={"train": parts[0]}), parts[1].to(device)
+    group.separate_random_streams()
+    second = build_model(settings, seen, device, group)
+    schedule = replace(plan_schedule(settings.train, len(parts[0])), epochs=run.history.kept_epoch)
+    Trainer(second, seen, settings, schedule).fit(progress)
+    second = second.whole()
+
+    @torch.no_grad()
+    def fitted() -> dict[str, Any]:
+        model = second.with_reranker(reranker := settings.create("reranker", second.blueprint))
+        fitter.study(model, progress)
+        fitter.fit(model, unseen, progress)
+        return {name: weight.cpu() for name, weight in reranker.state_dict().items()}
+
+    state, model = group.first(fitted), run.model.whole()
+    (reranker := settings.create("reranker", model.blueprint)).load_state_dict(state)
+    return model.with_reranker(reranker)
 
 
 def _with_best_weights(

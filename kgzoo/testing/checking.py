@@ -103,8 +103,8 @@ def _loading(fixture: Fixture) -> None:
     target, kind = fixture.component.load(), fixture.component.kind
     if kind == "dataset":
         require(isinstance(target, Download) and target.files, "the target must be a Download")
-    elif kind == "source":
-        require(callable(target), "the target must be a function that returns a Dataset")
+    elif kind in ("source", "export"):
+        require(callable(target), "the target must be a function")
     elif kind != "recipe":
         is_of_kind = getattr(target, "component_kind", None) == kind
         require(is_of_kind, f"the target must be a subclass of kgzoo's base class for a {kind}")
@@ -149,8 +149,7 @@ _CHECKS: dict[str, tuple[Callable[[Fixture], None], ...]] = {
     "penalty": (training.penalty, training.saving),
     "optimizer": (training.steps, training.saving),
     "regularizer": (training.penalty, training.saving),
-    "recipe": (training.saving,),
     "reader": (_reading,),
-    "dataset": (),
-    "source": (),
+    **dict.fromkeys(["recipe", "task", "batches", "fitter"], (training.saving,)),
+    **dict.fromkeys(["dataset", "source", "export"], ()),
 }

@@ -15,9 +15,9 @@ from kgzoo.registry.component import Component
 from kgzoo.registry.settings import CHOOSERS, resolve
 from kgzoo.runs.run import Run
 from kgzoo.runs.train import train, untrained
-from kgzoo.training.rehearsal import FEWEST_FACTS
 
 _SMALL = {"dim": 6, "batch_size": 64, "warm_start": 0.0, "valid_size": 20, "test_size": 0}
+_FACTS_FOR_A_RERANKER = 1250
 
 
 class Broken(Exception):
@@ -44,14 +44,16 @@ class Fixture:
     def options(self) -> dict[str, Any]:
         # Named, so that two domains do not bring a recipe of their own.
         recipe = resolve(self.choice).values["recipe"]
-        return {**_SMALL, "recipe": recipe, **self.choice, "device": "cpu"}
+        types = {f"a{index}": f"type{index % 3}" for index in range(20)}
+        typed = {"types": types} if self.component.kind == "sampler" else {}
+        return {**_SMALL, "recipe": recipe, **typed, **self.choice, "device": "cpu"}
 
     def graph(self, entities: int = 23, facts: int = 200) -> Source:
-        """With qualifiers if the scorer reads them, and two domains for a regularizer."""
+        """With qualifiers if the scorer reads them, and two domains where they are needed."""
         qualified = resolve(self.choice).component("scorer").load().reads_qualifiers
-        if self.component.kind == "reranker":
-            facts = max(facts, FEWEST_FACTS * 5 // 4)
-        if self.component.kind != "regularizer":
+        if self.component.kind in ("reranker", "fitter"):
+            facts = max(facts, _FACTS_FOR_A_RERANKER)
+        if self.component.kind != "regularizer" and self.component.default_for != "two graphs":
             return _random_facts(entities, facts, qualified, "a")
         return {f"domain{n}": _random_facts(entities, facts // 2, qualified, n) for n in "12"}
 

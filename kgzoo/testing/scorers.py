@@ -7,11 +7,10 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from kgzoo.model.encoder import Encoder
 from kgzoo.model.facts import Facts
-from kgzoo.model.interfaces import GraphScorer
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
-from kgzoo.model.table import Table
 from kgzoo.registry.core_options import SLOTS
 from kgzoo.testing.fixture import Fixture, require
 
@@ -23,8 +22,8 @@ _close = partial(torch.allclose, rtol=1e-3, atol=1e-3)
 def shapes(fixture: Fixture) -> None:
     model = fixture.run().model
     require(
-        isinstance(getattr(model.scorer, "entities", None), Table),
-        "set self.entities to the Table of the entities' vectors",
+        isinstance(getattr(model.scorer, "entities", None), Encoder),
+        "set self.entities to the Table or Encoder of the entities' vectors",
     )
     for case, queries, candidates in _cases(model):
         shape = tuple(model.scorer.score(queries.fill(candidates)).shape)
@@ -102,7 +101,7 @@ def gradients(fixture: Fixture) -> None:
         for weight in weights * is_zero:
             weight.data.zero_()
         for case, queries, candidates in _cases(model) if weights else ():
-            if isinstance(model.scorer, GraphScorer):
+            if model.scorer.reads_graph:
                 model.scorer.read(model.train)
             total = model.score(queries, candidates).sum()
             require(total.requires_grad, f"{case}, no gradient reaches the weights; do not detach")

@@ -13,12 +13,12 @@ from kgzoo.runs.run import Run, load
 from kgzoo.testing.fixture import Fixture, require
 from kgzoo.training.batches import BatchSampler, QueryBatch
 from kgzoo.training.interfaces import BatchLoss, Candidates
+from kgzoo.training.step import TrainingStep
 
 
 def candidates(fixture: Fixture) -> None:
     run = fixture.run()
-    sampler = run.settings.create("sampler", run.model.train)
-    sampler.prepare(run.model.with_reciprocals(run.model.train))
+    sampler = TrainingStep(run.model, run.dataset, run.settings).sampler
     for task in _tasks(run):
         queries, drawn = task.queries, sampler.sample(task.queries, task.frequency)
         ids, rows = drawn.ids, len(queries)

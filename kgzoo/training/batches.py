@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from kgzoo.data.domains import BOTH, FIRST, SECOND
 from kgzoo.data.fact_table import FactTable
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
@@ -20,8 +20,7 @@ _SIZE_CLASSES = (0, 5, 17, 65)
 # Where an epoch's number of queries is random, there is room for so many standard deviations more.
 _SPARE_DEVIATIONS = 6
 
-# Masks of facts and of entities: when such a fact asks for such an entity, those are its negatives.
-Pools = list[tuple[Tensor, Tensor]]
+Pools = list[tuple[Tensor, Tensor]]  # see `Task.negative_pools`
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class TrainingBatch:
     """The step's main triples, for the terms of the loss that need no negatives."""
     parts: list[QueryBatch]
     visible: FactTable | None = None
-    """The facts that a `GraphScorer` may read in this step."""
+    """The facts that a scorer may read in this step."""
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "TrainingBatch":
         return TrainingBatch(change(self.triples), [part.map(change) for part in self.parts])
@@ -62,6 +61,8 @@ class BatchSampler:
 
     Its queries are built at once, by kind, and each step takes an equal slice of each kind.
     """
+
+    component_kind: ClassVar[str] = "batches"
 
     def __init__(self, model: Model, options: TrainOptions, batch_size: int) -> None:
         self.model, self.options, self.batch_size = model, options, batch_size
@@ -76,35 +77,35 @@ class BatchSampler:
         # With a mean of 1, the weights' unit changes nothing.
         self._weights = (weights / weights.double().mean()).float()
 
-    def epoch(self, sizes: dict[str, int] | None = None) -> Iterator[TrainingBatch]:
-        """With `sizes`, every batch is padded to one shape. It gains the size of each new kind.
+    def order(self) -> Tensor:
+        """The rows of `facts` for an epoch. Several processes each train on their own."""
+        rows = self.model.group.own(torch.arange(len(self.facts), device=self.facts.device))
+        return rows[torch.randperm(len(rows), device=rows.device)]
 
-        Several processes each train on their own facts, and on their share of a batch.
-        """
-        group, count, steps = self.model.group, len(self.facts), self.steps
-        order = (
-            torch.randperm(group.share(count), device=self.facts.device) * group.size + group.rank
-        )
+    def epoch(self, sizes: dict[str, int] | None = None) -> Iterator[TrainingBatch]:
+        """With `sizes`, every batch is padded to one shape. It gains the size of each new kind."""
+        order, steps = self.order(), self.steps
         triples, plans = self.facts.triples.index_select(0, order), []
-        for kind, whole, _ in self._queries(order, self._domain_pools(), sizes is not None):
+        pools = self.model.task.negative_pools(self.facts)
+        for kind, whole, _ in self.queries(order, pools, sizes is not None):
             whole.weights.mul_(steps / len(order))
             if sizes is not None:
                 whole = _padded(
-                    whole, steps, sizes.setdefault(kind, self._size(len(whole.queries)))
+                    whole, steps, sizes.setdefault(kind, self._size(len(whole.queries), pools))
                 )
             plans.append((whole, _even_edges(len(whole.queries), steps)))
         if sizes is not None:
             triples = torch.cat([triples, triples[: -len(triples) % steps]])
-        return self._sliced(triples, _even_edges(len(triples), steps), plans)
+        return self.sliced(triples, _even_edges(len(triples), steps), plans)
 
-    def _size(self, queries: int) -> int:
-        is_random = self.options.corrupt == "one" or self.model.domains is not None
+    def _size(self, queries: int, pools: Pools) -> int:
+        is_random = self.options.corrupt == "one" or bool(pools)
         return math.ceil(
             (queries + is_random * _SPARE_DEVIATIONS * math.sqrt(queries)) / self.steps
         )
 
     @staticmethod
-    def _sliced(
+    def sliced(
         triples: Tensor, edges: Sequence[int], plans: Sequence[tuple[QueryBatch, Sequence[int]]]
     ) -> Iterator[TrainingBatch]:
         """The triples and each kind of query come with the `edges` at which their steps begin."""
@@ -112,15 +113,7 @@ class BatchSampler:
             parts = [x[own[step] : own[step + 1]] for x, own in plans if own[step] < own[step + 1]]
             yield TrainingBatch(triples[first:end], parts)
 
-    def _domain_pools(self) -> Pools:
-        """A fact between shared entities trains in one domain, drawn anew in each epoch."""
-        if (domains := self.model.domains) is None:
-            return []
-        within = domains.of_facts(self.facts)
-        within = within.where(within != BOTH, torch.randint_like(within, FIRST, BOTH))
-        return [(within == domain, domains.membership & domain != 0) for domain in (FIRST, SECOND)]
-
-    def _queries(
+    def queries(
         self, order: Tensor, pools: Pools, keeps_empty: bool = False
     ) -> Iterator[tuple[str, QueryBatch, Tensor]]:
         """Each kind of query of the facts in `order`: its name, its queries and their places."""
@@ -185,7 +178,7 @@ class BatchSampler:
 def _by_pool(
     queries: Queries, rows: Tensor, pools: Pools
 ) -> Iterator[tuple[Tensor | slice, Tensor | None]]:
-    """Places among the `queries`, each lot with the ids that its negatives come from."""
+    """Places among the `queries`, each part with the ids that its negatives come from."""
     if not pools or queries.slot == "relation":
         yield slice(None), None
         return

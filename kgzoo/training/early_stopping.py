@@ -7,10 +7,9 @@ from typing import Any
 
 from torch import Tensor
 
-from kgzoo.data.dataset import Dataset
-from kgzoo.data.domains import INTER
 from kgzoo.evaluation.ranker import rank_facts
 from kgzoo.model.model import Model
+from kgzoo.model.task import Task
 from kgzoo.registry.core_options import TrainOptions
 from kgzoo.training.state import Stateful
 
@@ -25,7 +24,7 @@ class WeightAverager(Stateful):
 
     def __init__(self, model: Model, share: float) -> None:
         self._source, self._share, self._snapshots = model, share, 0
-        self.model = copy.deepcopy(model) if share else model
+        self.model = model.with_copied_weights() if share else model
 
     def add_snapshot(self) -> None:
         if not self._share:
@@ -52,19 +51,11 @@ class WeightAverager(Stateful):
 
 
 class EarlyStopper(Stateful):
-    """Ranks heads and tails under the `fact` filter. Test facts are not even part of that filter.
+    """Ranks heads and tails under the `fact` filter. Test facts are no part of that filter."""
 
-    On two domains it ranks the inter-domain facts, or the others if there are none.
-    """
-
-    def __init__(
-        self, dataset: Dataset, options: TrainOptions, most: int = _MOST_VALIDATED
-    ) -> None:
-        valid = dataset.splits["valid"]
-        if dataset.domains and (inter := dataset.domains.of_facts(valid) == INTER).any():
-            valid = valid[inter]
-        self._facts = valid.spread_sample(most)
-        self._known = dataset.facts("train", "valid")
+    def __init__(self, task: Task, options: TrainOptions, most: int = _MOST_VALIDATED) -> None:
+        self._facts = task.validation_facts(task.dataset.splits["valid"]).spread_sample(most)
+        self._known = task.dataset.facts("train", "valid")
         self._metric, self._patience = options.validate_by, options.patience
         self._misses, self._record = 0, -math.inf
         self.best: tuple[int, dict[str, Tensor]] | None = None

@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from kgzoo.distributed.shard import needs_all_entities
+from kgzoo.model.model import Gradients
 from kgzoo.model.table import Table
 
 Part = tuple[Tensor, Tensor]  # row ids, which may repeat, and a gradient for each
-Gradients = dict[int, list[Part]]  # by the parameter's index
 
 # Up to this many numbers in a part, one call for all parts is worth copying them together.
 _LARGEST_JOINED = 2**15
@@ -50,8 +49,6 @@ class RowGradients:
         for (index, ids, _), gradient in zip(sources, gradients, strict=True):
             if gradient is not None:
                 if ids is None:
-                    if (table := self._parameters[index][1]) and table.shard:
-                        raise needs_all_entities()
                     ids = torch.arange(len(as_matrix(gradient)), device=gradient.device)
                 parts[index].append((ids, gradient.reshape(len(ids), -1)))
         return loss.detach(), {index: _join(each) for index, each in parts.items()}

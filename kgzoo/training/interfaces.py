@@ -10,43 +10,43 @@ from torch import Tensor
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.entity_types import EntityTypes
 from kgzoo.data.fact_table import FactTable
+from kgzoo.model.encoder import Encoder
 from kgzoo.model.facts import Facts
 from kgzoo.model.interfaces import Scorer
 from kgzoo.model.manifolds import geoopt
 from kgzoo.model.queries import Queries
-from kgzoo.model.table import Table
 from kgzoo.training.state import Stateful
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Ids to score for B queries: each query's answer among its rivals."""
+    """Ids to score for B queries: each query's answer among its negatives."""
 
     ids: Tensor
     """`[1, C]` if the queries share them, `[G, C]` if those `in_groups` do, else `[B, C]`."""
     answer: Tensor
     """`[B, 1]`: the column of each query's answer, which counts in no other column."""
     weight: Tensor
-    """`[C]`: how many of all possible rivals a column stands for. For groups it is `[B, C]`, and
-    0 where a column repeats another."""
+    """`[C]`: how many of all possible negatives a column stands for. For groups it is `[B, C]`,
+    and 0 where a column repeats another."""
 
     def of_answer(self, values: Tensor) -> Tensor:
         """`[B]`: the answers' entries in `values` of shape `[B, C]`."""
         return values.gather(1, self.answer).squeeze(1)
 
-    def rivals(self) -> Tensor:
-        """`[B]`: how many rivals the sample stands for."""
+    def negative_count(self) -> Tensor:
+        """`[B]`: how many negatives the sample stands for."""
         return self.weight.sum(-1) - self._answers_weight()
 
     def rival_sum(self, values: Tensor) -> Tensor:
-        """`[B]`: an estimate of the sum of `values` over all possible rivals."""
+        """`[B]`: an estimate of the sum of `values` over all possible negatives."""
         weight = self.weight.to(values.dtype)
         total = values @ weight if weight.dim() == 1 else (values * weight).sum(1)
         return total - self.of_answer(values) * self._answers_weight()
 
     def rival_mean(self, values: Tensor) -> Tensor:
         """`[B]`: the same for their mean."""
-        return self.rival_sum(values) / self.rivals().clamp(min=1)
+        return self.rival_sum(values) / self.negative_count().clamp(min=1)
 
     def _answers_weight(self) -> Tensor:
         return self.of_answer(self.weight.expand(len(self.answer), -1))
@@ -154,7 +154,7 @@ class DomainRegularizer(Stateful, ABC):
 
     component_kind: ClassVar[str] = "regularizer"
 
-    def __init__(self, options: Any, entities: Table, dataset: Dataset) -> None:
+    def __init__(self, options: Any, entities: Encoder, dataset: Dataset) -> None:
         self.options = options
         self.entities = entities
         self.dataset = dataset

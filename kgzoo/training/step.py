@@ -10,13 +10,12 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.data.entity_types import EntityTypes
 from kgzoo.errors import KgzooError
 from kgzoo.model.facts import Facts
-from kgzoo.model.interfaces import GraphScorer
-from kgzoo.model.model import Model
+from kgzoo.model.model import Gradients, Model
 from kgzoo.model.queries import Queries
 from kgzoo.registry.settings import Settings
 from kgzoo.training.batches import QueryBatch, TrainingBatch
 from kgzoo.training.false_facts import FalseFacts
-from kgzoo.training.gradients import Gradients, RowGradients
+from kgzoo.training.gradients import RowGradients
 from kgzoo.training.interfaces import BatchLoss, DomainRegularizer, Loss, Penalty, Sampler
 from kgzoo.training.sampled_queries import SampledQueries, join_pools
 from kgzoo.training.state import Stateful
@@ -55,16 +54,16 @@ class TrainingStep:
     @property
     def traceable(self) -> bool:
         """Whether it is a function of tensors alone, which a trace can stand in for."""
-        parts = self.components.values()
-        is_alone = self._model.group.size == 1
-        return is_alone and self._model.scorer.traceable and all(part.traceable for part in parts)
+        scorer, parts = self._model.scorer, self.components.values()
+        is_fixed = self._model.group.size == 1 and not scorer.reads_graph
+        return is_fixed and scorer.traceable and all(part.traceable for part in parts)
 
     def __call__(
         self, batch: TrainingBatch, regularizer: DomainRegularizer | None = None
     ) -> Tensor:
         """Returns the loss."""
         loss, gradients = self.gradients(batch, regularizer)
-        self.updater.apply(gradients)
+        self.updater.apply(self._model.combine(gradients))
         return loss
 
     def gradients(
@@ -74,7 +73,7 @@ class TrainingStep:
             list(map(self._sample, batch.parts if isinstance(self._loss, Loss) else []))
         )
         pairs = self._false.draw(len(batch.triples)) if self._false and len(batch.triples) else None
-        self._model.borrow(_scored(batch, sampled, pairs))
+        self._model.prepare(_scored(batch, sampled, pairs))
         return self._differentiate(partial(self._total, batch, sampled, pairs, regularizer))
 
     def _sample(self, part: QueryBatch) -> SampledQueries:
@@ -91,7 +90,7 @@ class TrainingStep:
         regularizer: DomainRegularizer | None,
     ) -> Tensor:
         scorer, triples, terms = self._model.scorer, batch.triples, []
-        if isinstance(scorer, GraphScorer) and batch.visible is not None:
+        if batch.visible is not None:
             scorer.read(batch.visible)
         if isinstance(self._loss, Loss):
             for part in sampled:

@@ -13,14 +13,13 @@ from tqdm import tqdm
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.errors import Diverged
-from kgzoo.model.interfaces import GraphScorer, Scorer
+from kgzoo.model.interfaces import Scorer
 from kgzoo.model.model import Model
 from kgzoo.registry.settings import Settings
 from kgzoo.training.batches import BatchSampler
 from kgzoo.training.compiled import CompiledStep
 from kgzoo.training.early_stopping import EarlyStopper, WeightAverager
 from kgzoo.training.gradients import learned_parameters
-from kgzoo.training.graph_cuts import GraphCutBatchSampler
 from kgzoo.training.interfaces import DomainRegularizer
 from kgzoo.training.schedule import Schedule
 from kgzoo.training.state import Stateful
@@ -48,12 +47,14 @@ class Trainer:
         self.model, self.validate_every = model, schedule.validate_every
         self.epochs = schedule.epochs if learned_parameters(model.scorer) else 0
         self.warm_epochs = int(options.warm_start * self.epochs)
-        sampler = GraphCutBatchSampler if isinstance(model.scorer, GraphScorer) else BatchSampler
-        self.batch_sampler = sampler(model, options, schedule.batch_size)
+        # A scorer that reads the graph must not be shown the facts that it is to predict.
+        purpose = "graph scorers" if model.scorer.reads_graph else None
+        sampler = settings.hook("batches", purpose) or BatchSampler
+        self.batch_sampler: BatchSampler = sampler(model, options, schedule.batch_size)
         self.step = TrainingStep(model, dataset, settings)
         self.compiled = CompiledStep(self.step) if self._is_worth_compiling(settings) else None
         self.mean = WeightAverager(model, options.average)
-        self.validator = EarlyStopper(dataset, options) if "valid" in dataset.splits else None
+        self.validator = EarlyStopper(model.task, options) if "valid" in dataset.splits else None
         self.regularizer: DomainRegularizer | None = None
         if settings.uses("regularizer"):
             self.regularizer = settings.create("regularizer", model.scorer.entities, dataset)

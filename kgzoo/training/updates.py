@@ -3,11 +3,10 @@
 import torch
 from torch import Tensor
 
-from kgzoo.distributed.gradients import Exchange
-from kgzoo.model.model import Model
+from kgzoo.model.model import Gradients, Model
 from kgzoo.ops.distinct import distinct_ids, has_fixed_shapes, is_tracing
 from kgzoo.registry.settings import Settings
-from kgzoo.training.gradients import Gradients, as_matrix, learned_parameters
+from kgzoo.training.gradients import as_matrix, learned_parameters
 from kgzoo.training.interfaces import Optimizer
 
 
@@ -16,7 +15,6 @@ class Updater:
 
     def __init__(self, model: Model, settings: Settings) -> None:
         scorer, self._l2 = model.scorer, {}
-        self._exchange = Exchange(model) if model.group.size > 1 else None
         self.optimizers: dict[str, Optimizer] = {}
         names = {parameter: name for name, parameter in scorer.named_parameters()}
         for parameter, table in learned_parameters(scorer):
@@ -25,15 +23,13 @@ class Updater:
             manifold = table and table.manifold
             self.optimizers[names[parameter]] = settings.create("optimizer", matrix, manifold)
             # The penalty is a mean over the touched rows, of which a shard has only its share.
-            shards = model.group.size if table and table.shard else 1
+            shards = model.holder.size if names[parameter] in model.sharded else 1
             self._l2[names[parameter]] = settings.train.l2 / shards
         self._parameters = [parameter for parameter, _ in learned_parameters(scorer)]
         self._whole: dict[str, Tensor] = {}
 
     @torch.no_grad()
     def apply(self, gradients: Gradients) -> None:
-        if self._exchange:
-            gradients = self._exchange(gradients)
         for index, (name, optimizer) in enumerate(self.optimizers.items()):
             if not gradients.get(index):
                 continue

@@ -9,6 +9,7 @@ from typing import Any
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.source import ResolvedSource
 from kgzoo.errors import Diverged, KgzooError, quietly
+from kgzoo.model.task import task_for
 from kgzoo.registry.settings import read_options, resolve
 from kgzoo.runs.starting import new_start
 from kgzoo.runs.train import train, untrained
@@ -41,7 +42,8 @@ class Search:
         self.dataset: Dataset = replace(
             start.dataset, splits=splits, held_out=(), false_facts=false
         )
-        self._validator = EarlyStopper(self.dataset, self._options, _MOST_MEASURED)
+        task = task_for(start.settings, self.dataset, splits["valid"].device)
+        self._validator = EarlyStopper(task, self._options, _MOST_MEASURED)
         self._train = partial(train, self.dataset, device=device, progress=progress)
 
     def complete(self, tuning: Tuning, points: list[Point] | None, total: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from kgzoo.data.source import Source, resolve_source
 from kgzoo.errors import KgzooError
-from kgzoo.registry.core_options import DEFAULT_TRIALS
+from kgzoo.registry.core_options import COMMAND_OPTIONS
 from kgzoo.registry.options import Option
 from kgzoo.registry.settings import user_options
 from kgzoo.tuning.search import Search
@@ -22,7 +22,7 @@ def tune(
     *,
     names: Any = None,
     types: Any = None,
-    trials: int = DEFAULT_TRIALS,
+    trials: int = COMMAND_OPTIONS["trials"].default,
     grid: bool = False,
     seeds: int = 1,
     out: str | PathLike[str] | None = None,

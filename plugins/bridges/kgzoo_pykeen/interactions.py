@@ -19,20 +19,24 @@ class PykeenInteraction(Scorer):
 
     reads_qualifiers = False
     traceable = False
+    shardable = True
 
     def __init__(self, options: InteractionOptions, blueprint: Blueprint) -> None:
         super().__init__()
         self.interaction = interaction = _make(options.interaction, blueprint.dim)
 
-        def tables(count: int, shapes: Sequence[str]) -> Any:
-            parts = [2] * interaction.is_complex
+        def tables(rows: Any, shapes: Sequence[str]) -> Any:
+            count, parts = getattr(blueprint.sizes, rows), [2] * interaction.is_complex
             return nn.ModuleList(
-                Table(torch.randn(count, *[blueprint.dim] * len(axes), *parts) / blueprint.dim**0.5)
+                Table(
+                    torch.randn(count, *[blueprint.dim] * len(axes), *parts) / blueprint.dim**0.5,
+                    rows=rows,
+                )
                 for axes in shapes
             )
 
-        self.of_entities = tables(blueprint.sizes.entities, interaction.entity_shape)
-        self.of_relations = tables(blueprint.sizes.relations, interaction.relation_shape)
+        self.of_entities = tables("entities", interaction.entity_shape)
+        self.of_relations = tables("relations", interaction.relation_shape)
 
     @property
     def entities(self) -> Table:  # type: ignore[override]

@@ -11,7 +11,7 @@ from pykeen.models import Model, model_resolver
 from torch import Tensor
 
 import kgzoo
-from kgzoo import Domains, Facts, GraphScorer, KgzooError
+from kgzoo import Domains, Facts, KgzooError
 from kgzoo_pykeen.data import from_pykeen
 
 log = logging.getLogger("kgzoo.pykeen")
@@ -161,7 +161,7 @@ class KgzooModel(Model):
         if self.training and self._step_entities is None:  # the true facts come first
             ends = [ids[end].flatten() for end in ("head", "tail") if end != open_slot]
             self._step_entities = torch.cat(ends)
-        if isinstance(self.scorer, GraphScorer) and not self._has_read:
+        if self.scorer.reads_graph and not self._has_read:
             self.scorer.read(self._visible(ids, open_slot))
             self._has_read = True
         shape = torch.broadcast_shapes(*(each.shape for each in ids.values()))

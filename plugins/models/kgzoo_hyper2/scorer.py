@@ -18,7 +18,7 @@ class Hyper2(Scorer):
     ends change places.
     """
 
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
 
     def __init__(self, options: Hyper2Options, blueprint: Blueprint) -> None:
         super().__init__()
@@ -27,20 +27,23 @@ class Hyper2(Scorer):
         sizes, width, form = blueprint.sizes, self.aggregator.width, options.form
         ball = geoopt.PoincareBallExact(options.curvature, learnable=options.learn_curvature)
 
-        def near_origin(*shape: int) -> Table:
-            return Table(ball.logmap0(INITIAL_SPREAD * torch.randn(shape)).detach(), ball)
+        def near_origin(*shape: int) -> Tensor:
+            tangents: Tensor = ball.logmap0(INITIAL_SPREAD * torch.randn(shape))
+            return tangents.detach()
 
         def stretches() -> Table:
-            return Table(torch.empty(sizes.relations, width).uniform_(-1, 1))
+            return Table(torch.empty(sizes.relations, width).uniform_(-1, 1), rows="relations")
 
-        self.entities = near_origin(sizes.entities, blueprint.dim)
+        self.entities: Table = Table(near_origin(sizes.entities, blueprint.dim), ball)
         self.translations = (
-            None if form == "no-translation" else near_origin(sizes.relations, width)
+            None
+            if form == "no-translation"
+            else Table(near_origin(sizes.relations, width), ball, "relations")
         )
         self.stretches = None if form == "no-stretch" else stretches()
         self.tail_stretches = stretches() if form == "two-stretches" else None
-        self.head_bias = Table(torch.zeros(sizes.entities))
-        self.tail_bias = Table(torch.zeros(sizes.entities))
+        self.head_bias = Table(torch.zeros(sizes.entities), rows="entities")
+        self.tail_bias = Table(torch.zeros(sizes.entities), rows="entities")
 
     def score(self, facts: Facts) -> Tensor:
         head, tail = self.aggregator(

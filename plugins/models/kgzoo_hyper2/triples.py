@@ -25,16 +25,24 @@ class RotH(Scorer):
     """
 
     reads_qualifiers = False
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim = blueprint.sizes, blueprint.dim
         self.entities = ComplexTable(INITIAL_SPREAD * torch.randn(sizes.entities, dim))
-        self.translations = Table(INITIAL_SPREAD * torch.randn(sizes.relations, dim))
-        self.angles = Table(torch.empty(sizes.relations, dim // 2).uniform_(-torch.pi, torch.pi))
-        self.curvatures = Table(torch.full((sizes.relations,), math.log(math.e - 1)))
-        self.head_bias, self.tail_bias = (Table(torch.zeros(sizes.entities)) for _ in range(2))
+        self.translations = Table(
+            INITIAL_SPREAD * torch.randn(sizes.relations, dim), rows="relations"
+        )
+        self.angles = Table(
+            torch.empty(sizes.relations, dim // 2).uniform_(-torch.pi, torch.pi), rows="relations"
+        )
+        self.curvatures = Table(
+            torch.full((sizes.relations,), math.log(math.e - 1)), rows="relations"
+        )
+        self.head_bias, self.tail_bias = (
+            Table(torch.zeros(sizes.entities), rows="entities") for _ in range(2)
+        )
 
     def score(self, facts: Facts) -> Tensor:
         angles = self.angles(facts.relation)

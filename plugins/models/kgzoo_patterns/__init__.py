@@ -17,4 +17,13 @@ class PatternsOptions:
 def kgzoo_components() -> list[Component]:
     summary = "Weighs short walks from a question by how often their pattern finds an answer."
     target = "kgzoo_patterns.reranker:Patterns"
-    return [Component("reranker", "patterns", summary, target, PatternsOptions)]
+    return [
+        Component("reranker", "patterns", summary, target, PatternsOptions),
+        Component(
+            "fitter",
+            "held-out",
+            "Fits any reranker on facts that a second scorer was trained without.",
+            "kgzoo_patterns.fitting:HeldOutFitter",
+            default_for="rerankers",
+        ),
+    ]

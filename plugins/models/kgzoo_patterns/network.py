@@ -1,11 +1,11 @@
 """A small network that corrects the scorer's odds. Untrained, it leaves them as they are."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
 
+from kgzoo import adam_state, adam_step
 from kgzoo_patterns.features import FEATURES, LOWEST_LOG
 
 _HIDDEN = 64
@@ -14,8 +14,6 @@ _EPOCHS, _BATCH_SIZE, _RATE = 5, 128, 5e-3
 _OWN_DECAY, _SHARED_DECAY = 1.0, 0.01
 # Without it, hopeless candidates get denormal gradients, which make a step three times as slow.
 _SMOOTHING = 1e-3
-_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
-_ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
 
 
 class Cases(NamedTuple):
@@ -48,7 +46,7 @@ class RerankingNetwork(nn.Module):
     @torch.enable_grad()
     def fit(self, cases: Cases, answers: Tensor) -> None:
         weights = list(self.parameters())
-        optimizers = [_AdamW(x, _OWN_DECAY if x is self.own else _SHARED_DECAY) for x in weights]
+        states = list(map(adam_state, weights))
         orders = (torch.randperm(len(answers), device=answers.device) for _ in range(_EPOCHS))
         steps = [rows for order in orders for rows in order.split(_BATCH_SIZE)]
         for done, rows in enumerate(steps):
@@ -56,18 +54,7 @@ class RerankingNetwork(nn.Module):
             logits = batch.logs.clamp(min=LOWEST_LOG) + self(batch)
             loss = nn.functional.cross_entropy(logits, answers[rows], label_smoothing=_SMOOTHING)
             gradients = torch.autograd.grad(loss, weights)
-            for optimizer, gradient in zip(optimizers, gradients, strict=True):
-                optimizer.step(gradient.contiguous(), _RATE * (1 - done / len(steps)))
-
-
-class _AdamW:
-    """torch's own class would import its compiler, which takes seconds."""
-
-    def __init__(self, weight: Tensor, decay: float) -> None:
-        self._weight, self._decay = weight.detach(), decay
-        self._moments = [torch.zeros_like(weight)], [torch.zeros_like(weight)]
-        self._steps = weight.new_zeros((), dtype=torch.float32)
-
-    def step(self, gradient: Tensor, rate: float) -> None:
-        state: Any = *self._moments, [], [self._steps]
-        adamw([self._weight], [gradient], *state, lr=rate, weight_decay=self._decay, **_ADAM)
+            rate = _RATE * (1 - done / len(steps))
+            for weight, gradient, state in zip(weights, gradients, states, strict=True):
+                decay = _OWN_DECAY if weight is self.own else _SHARED_DECAY
+                adam_step(weight.detach(), gradient, state, rate, decay, decoupled=True)

@@ -1,4 +1,4 @@
-"""Walks become votes, votes become features, and a judge weighs them against the scorer."""
+"""Walks become votes, votes become features, and a network weighs them against the scorer."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -17,15 +17,15 @@ class Rescal(Scorer):
     reads_qualifiers = False
     is_bilinear = True
     traceable = False
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
 
     def __init__(self, options: RescalOptions, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim = blueprint.sizes, blueprint.dim
         self.normalize, self.domains = options.normalize, blueprint.domains
-        self.entities = Table(xavier_uniform_(torch.empty(sizes.entities, dim)))
+        self.entities: Table = Table(xavier_uniform_(torch.empty(sizes.entities, dim)))
         matrices = xavier_uniform_(torch.empty(sizes.relations, dim * dim))
-        self.relations = Table(matrices.view(-1, dim, dim))
+        self.relations = Table(matrices.view(-1, dim, dim), rows="relations")
 
     def vectors(self, ids: Tensor) -> Tensor:
         rows: Tensor = self.entities(ids)

@@ -1,7 +1,7 @@
 """The role-aware score. It is linear in each entity, so any open slot costs matrix products."""
 
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -41,32 +41,32 @@ class Roles(Scorer):
     """
 
     is_bilinear = True
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
 
     def __init__(self, options: RolesOptions, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim, roles = blueprint.sizes, blueprint.dim, max(1, blueprint.sizes.roles)
         self.dropout = options.dropout
 
-        def maps(count: int) -> Table:
+        def maps(count: int, rows: Any) -> Table:
             angles = torch.empty(count, dim).uniform_(-torch.pi, torch.pi)
             angles[:, round(options.turned * dim / 2) :] = 0
             angles = angles - angles.flip(1)
-            return Table(torch.cat([angles.cos(), angles.sin()], 1))
+            return Table(torch.cat([angles.cos(), angles.sin()], 1), rows=rows)
 
-        def vectors(count: int) -> Table:
-            return Table(torch.zeros(count, dim))
+        def vectors(count: int, rows: Any) -> Table:
+            return Table(torch.zeros(count, dim), rows=rows)
 
         self.entities = Table(_INITIAL_SPREAD * torch.randn(sizes.entities, dim))
-        self.biases = Table(torch.zeros(sizes.entities))
-        self.role_maps, self.role_shifts = maps(roles), vectors(roles)
+        self.biases = Table(torch.zeros(sizes.entities), rows="entities")
+        self.role_maps, self.role_shifts = maps(roles, "roles"), vectors(roles, "roles")
         self.head_to_tail, self.values_to_tail, self.values_to_head = (
-            maps(sizes.relations) for _ in range(3)
+            maps(sizes.relations, "relations") for _ in range(3)
         )
         self.usual_tails, self.usual_values, self.products, self.value_pairs = (
-            vectors(sizes.relations) for _ in range(4)
+            vectors(sizes.relations, "relations") for _ in range(4)
         )
-        self.loops = Table(-torch.ones(sizes.relations))
+        self.loops = Table(-torch.ones(sizes.relations), rows="relations")
 
     def score(self, facts: Facts) -> Tensor:
         relation, head, tail = facts.relation, self._rows(facts.head), self._rows(facts.tail)

@@ -14,14 +14,16 @@ class DistMult(Scorer):
     """`⟨h ∘ r, t⟩`"""
 
     reads_qualifiers = False
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
     is_bilinear = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim = blueprint.sizes, blueprint.dim
         self.entities = Table(_INITIAL_SPREAD * torch.randn(sizes.entities, dim))
-        self.relations = Table(_INITIAL_SPREAD * torch.randn(sizes.relations, dim))
+        self.relations = Table(
+            _INITIAL_SPREAD * torch.randn(sizes.relations, dim), rows="relations"
+        )
 
     def score(self, facts: Facts) -> Tensor:
         moved = Vector(self.entities(facts.head)) * Vector(self.relations(facts.relation))
@@ -32,14 +34,16 @@ class ComplEx(Scorer):
     """`Re ⟨h ∘ r, conj t⟩`. `dim` counts real numbers."""
 
     reads_qualifiers = False
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
     is_bilinear = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim = blueprint.sizes, blueprint.dim
         self.entities = ComplexTable(_INITIAL_SPREAD * torch.randn(sizes.entities, dim))
-        self.relations = ComplexTable(_INITIAL_SPREAD * torch.randn(sizes.relations, dim))
+        self.relations = ComplexTable(
+            _INITIAL_SPREAD * torch.randn(sizes.relations, dim), rows="relations"
+        )
 
     def score(self, facts: Facts) -> Tensor:
         moved = turn(self.entities(facts.head), self.relations(facts.relation))

@@ -15,13 +15,15 @@ class TransE(Scorer):
     """`−‖h + r − t‖`"""
 
     reads_qualifiers = False
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
 
     def __init__(self, options: TransEOptions, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim, self.norm = blueprint.sizes, blueprint.dim, options.norm
         self.entities = Table(_INITIAL_SPREAD * torch.randn(sizes.entities, dim))
-        self.relations = Table(_INITIAL_SPREAD * torch.randn(sizes.relations, dim))
+        self.relations = Table(
+            _INITIAL_SPREAD * torch.randn(sizes.relations, dim), rows="relations"
+        )
 
     def score(self, facts: Facts) -> Tensor:
         moved = Vector(self.entities(facts.head)) + Vector(self.relations(facts.relation))
@@ -32,13 +34,15 @@ class RotatE(Scorer):
     """`−‖h ∘ exp(iθ_r) − t‖`, in the L2 norm. `dim` counts real numbers."""
 
     reads_qualifiers = False
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim = blueprint.sizes, blueprint.dim
         self.entities = ComplexTable(_INITIAL_SPREAD * torch.randn(sizes.entities, dim))
-        self.angles = Table(torch.empty(sizes.relations, dim // 2).uniform_(-torch.pi, torch.pi))
+        self.angles = Table(
+            torch.empty(sizes.relations, dim // 2).uniform_(-torch.pi, torch.pi), rows="relations"
+        )
 
     def score(self, facts: Facts) -> Tensor:
         angles = self.angles(facts.relation)
@@ -50,15 +54,19 @@ class MuRE(Scorer):
     """`−‖w_r ∘ h − (t + r)‖² + b_head + b_tail`"""
 
     reads_qualifiers = False
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim = blueprint.sizes, blueprint.dim
         self.entities = Table(_INITIAL_SPREAD * torch.randn(sizes.entities, dim))
-        self.translations = Table(_INITIAL_SPREAD * torch.randn(sizes.relations, dim))
-        self.stretches = Table(torch.empty(sizes.relations, dim).uniform_(-1, 1))
-        self.head_bias, self.tail_bias = (Table(torch.zeros(sizes.entities)) for _ in range(2))
+        self.translations = Table(
+            _INITIAL_SPREAD * torch.randn(sizes.relations, dim), rows="relations"
+        )
+        self.stretches = Table(torch.empty(sizes.relations, dim).uniform_(-1, 1), rows="relations")
+        self.head_bias, self.tail_bias = (
+            Table(torch.zeros(sizes.entities), rows="entities") for _ in range(2)
+        )
 
     def score(self, facts: Facts) -> Tensor:
         head = Vector(self.entities(facts.head)) * Vector(self.stretches(facts.relation))

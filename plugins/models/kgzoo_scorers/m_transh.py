@@ -1,6 +1,6 @@
 """m-TransH (Wen et al. 2016)."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -17,16 +17,21 @@ class MTransH(Scorer):
     The sum is over the head, the tail and every qualifier's value.
     """
 
-    takes_groups = True
+    takes_groups = shardable = is_factorised = True
+    axes: ClassVar = {"roles.weight": {1: "roles"}}
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
         sizes, dim = blueprint.sizes, blueprint.dim
         self.entities = Table(_INITIAL_SPREAD * torch.randn(sizes.entities, dim))
-        self.translations = Table(_INITIAL_SPREAD * torch.randn(sizes.relations, dim))
-        self.normals = Table(torch.randn(sizes.relations, dim))
-        self.ends = Table(torch.tensor([1.0, -1.0]).repeat(sizes.relations, 1))
-        self.roles = Table(0.3 * torch.randn(sizes.relations, max(1, sizes.roles)))
+        self.translations = Table(
+            _INITIAL_SPREAD * torch.randn(sizes.relations, dim), rows="relations"
+        )
+        self.normals = Table(torch.randn(sizes.relations, dim), rows="relations")
+        self.ends = Table(torch.tensor([1.0, -1.0]).repeat(sizes.relations, 1), rows="relations")
+        self.roles = Table(
+            0.3 * torch.randn(sizes.relations, max(1, sizes.roles)), rows="relations"
+        )
 
     def score(self, facts: Facts) -> Tensor:
         ends, roles = self.ends(facts.relation).split(1, -1), self.roles(facts.relation)

@@ -1,4 +1,4 @@
-"""Losses over a query's answer and its rivals."""
+"""Losses over a query's answer and its negatives."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class SoftmaxOptions:
 
 @dataclass(frozen=True)
 class MarginOptions:
-    margin: float = option(1.0, "By how much an answer should beat each rival.", at_least=0)
+    margin: float = option(1.0, "By how much an answer should beat each negative.", at_least=0)
 
 
 @dataclass(frozen=True)

@@ -35,26 +35,28 @@ class _CrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, scores: Tensor, candidates: Candidates, smoothing: float) -> Tensor:
-        own, rivals = candidates.of_answer(scores), candidates.rivals()
+        own, negatives = candidates.of_answer(scores), candidates.negative_count()
         highest = scores.amax(1)
         # On a CPU, exp2 is faster than exp.
         odds = torch.add(highest[:, None] * -_BITS, scores, alpha=_BITS).exp2_()
         own_odds = candidates.of_answer(odds)
         others = candidates.rival_sum(odds.scatter_(1, candidates.answer, 0))
-        total, rivals_target = own_odds + others, smoothing / (rivals + 1)
-        ctx.save_for_backward(odds, total, rivals_target, rivals_target * rivals - others / total)
+        total, negative_target = own_odds + others, smoothing / (negatives + 1)
+        ctx.save_for_backward(
+            odds, total, negative_target, negative_target * negatives - others / total
+        )
         ctx.candidates, ctx.is_smoothed = candidates, smoothing > 0
         loss = total.log() + (highest - own)
         if not smoothing:
             return loss
-        return loss + rivals_target * (rivals * own - candidates.rival_sum(scores))
+        return loss + negative_target * (negatives * own - candidates.rival_sum(scores))
 
     @staticmethod
     def backward(ctx: Any, by_loss: Tensor) -> tuple[Tensor, None, None]:
-        (odds, total, rivals_target, own_slope), candidates = ctx.saved_tensors, ctx.candidates
+        (odds, total, negative_target, own_slope), candidates = ctx.saved_tensors, ctx.candidates
         slope = torch.mul(odds, (by_loss / total)[:, None])
         if ctx.is_smoothed:
-            slope.sub_((by_loss * rivals_target)[:, None])
+            slope.sub_((by_loss * negative_target)[:, None])
         slope.mul_(candidates.weight)
         own = (by_loss * own_slope)[:, None].to(slope.dtype)
         return slope.scatter_(1, candidates.answer, own), None, None

@@ -1,10 +1,8 @@
 """PyTorch's fused Adam, on whole parameters."""
 
-import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
-from kgzoo import Optimizer, geoopt
+from kgzoo import Optimizer, adam_state, adam_step, geoopt
 from kgzoo_optimizers import DenseAdamOptions
 
 
@@ -17,24 +15,8 @@ class DenseAdam(Optimizer):
         self, options: DenseAdamOptions, weight: Tensor, manifold: geoopt.Manifold | None
     ) -> None:
         super().__init__(options, weight, manifold)
-        self.momentum, self.squares = torch.zeros_like(weight), torch.zeros_like(weight)
-        self.steps = weight.new_zeros((), dtype=torch.float32)
+        self.momentum, self.squares, self.steps = adam_state(weight)
 
     def step(self, rows: Tensor, gradient: Tensor) -> None:
-        # The `Adam` class would import torch's compiler, which takes seconds.
-        adam(
-            [self.weight],
-            [gradient],
-            [self.momentum],
-            [self.squares],
-            [],
-            [self.steps],
-            fused=True,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=self.options.learning_rate,
-            weight_decay=self.options.weight_decay,
-            eps=1e-8,
-            maximize=False,
-        )
+        state, options = (self.momentum, self.squares, self.steps), self.options
+        adam_step(self.weight, gradient, state, options.learning_rate, options.weight_decay)

@@ -20,7 +20,7 @@ HYPER2 = HYPERBOLIC | {
     "scorer": "hyper2",
     "learning_rate": 0.35,
     "qualifier_weight": 0.2,
-    # An entity lies nearest to itself, so unless it is a rival it answers its own questions.
+    # An entity lies nearest to itself, so unless it is a negative it answers its own questions.
     "own_ends": True,
     "ends_share": 0.2,
 }
@@ -119,12 +119,14 @@ def kgzoo_components() -> list[Component]:
             "default",
             "Sampled softmax on every slot, with Adagrad: a good model soon.",
             "kgzoo_recipes:DEFAULT",
+            default_for="any",
         ),
         Component(
             "recipe",
             "roles",
             "The default on one graph: the roles scorer, reranked by patterns.",
             ROLES,
+            default_for="one graph",
         ),
         Component(
             "recipe", "hyperbolic", "The default recipe, as it suits MuRP and RotH.", HYPERBOLIC
@@ -165,6 +167,7 @@ def kgzoo_components() -> list[Component]:
             "interdomain",
             "The default on two domains: the profile scorer.",
             "kgzoo_recipes:INTERDOMAIN",
+            default_for="two graphs",
         ),
         Component(
             "recipe",

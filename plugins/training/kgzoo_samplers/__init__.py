@@ -30,9 +30,7 @@ class SharedOptions:
     group_size: int | None = option(
         None, "Share among this many facts at a time, so that large batches stay cheap.", at_least=2
     )
-    own_ends: bool = option(
-        False, "Also share the given ends, so that an entity is a rival in its own questions."
-    )
+    own_ends: bool = option(False, "Also use the batch's given heads and tails as negatives.")
     ends_share: float = option(
         1.0, "With --own-ends: the share of a batch whose ends are taken.", above=0, at_most=1
     )

@@ -15,11 +15,11 @@ class Uniform(Sampler):
         return self._draw(queries.answers, len(frequency), frequency)
 
     def _draw(self, answers: Tensor, population: int, frequency: Tensor) -> Candidates:
-        count, rivals = self.options.negatives, population - 1
-        drawn = torch.randint(rivals, (len(answers), count), device=answers.device)
+        count, others = self.options.negatives, population - 1
+        drawn = torch.randint(others, (len(answers), count), device=answers.device)
         ids = torch.cat([answers, drawn + (drawn >= answers)], 1)
         return Candidates(
-            ids, torch.zeros_like(answers), frequency.new_full((count + 1,), rivals / count)
+            ids, torch.zeros_like(answers), frequency.new_full((count + 1,), others / count)
         )
 
 

@@ -10,7 +10,7 @@ from kgzoo_samplers.samplers import All, places_in
 
 
 class Shared(All):
-    """The other facts' answers are the hard rivals; uniform draws cover the rare ids.
+    """The other facts' answers are the hard negatives; uniform draws cover the rare ids.
 
     A column weighs the inverse of its chance to be in the sample, so sums over the sample estimate
     sums over all ids without bias (Horvitz–Thompson).

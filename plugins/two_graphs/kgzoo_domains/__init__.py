@@ -1,4 +1,4 @@
-"""Regularizers that draw two domains' clouds of entity vectors together."""
+"""Links between two graphs: reading and ranking them, and regularizers that draw them together."""
 
 from dataclasses import dataclass
 
@@ -44,5 +44,24 @@ def kgzoo_components() -> list[Component]:
             "Unbiased maximum mean discrepancy, with five Gaussian kernels.",
             "kgzoo_domains.mmd:Mmd",
             MmdOptions,
+        ),
+        Component(
+            "task",
+            "two-graphs",
+            "Negatives and candidates by domain, and figures for the links between the domains.",
+            "kgzoo_domains.task:TwoGraphs",
+            default_for="two graphs",
+        ),
+        Component(
+            "export",
+            "split_domains",
+            "Cuts two domains out of one graph.",
+            "kgzoo_domains.split:split_domains",
+        ),
+        Component(
+            "export",
+            "TransportPlan",
+            "Entropic optimal transport between two clouds of vectors.",
+            "kgzoo_domains.sinkhorn:TransportPlan",
         ),
     ]

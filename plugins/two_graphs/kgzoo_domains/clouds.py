@@ -5,13 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kgzoo import Dataset, Diverged, DomainRegularizer, KgzooError, Table, distinct_ids
+from kgzoo import Dataset, Diverged, DomainRegularizer, Encoder, KgzooError, distinct_ids
 
 
 class TwoClouds(DomainRegularizer):
     """A shared entity has one vector, which is in both clouds."""
 
-    def __init__(self, options: Any, entities: Table, dataset: Dataset) -> None:
+    def __init__(self, options: Any, entities: Encoder, dataset: Dataset) -> None:
         super().__init__(options, entities, dataset)
         if dataset.domains is None:
             raise KgzooError(
@@ -24,11 +24,11 @@ class TwoClouds(DomainRegularizer):
         self._domains = self._domains.to(device)
         return [self._domains.members(domain) for domain in (1, 2)]
 
-    def clouds(self) -> list[Tensor]:
-        weight = self.entities.weight.detach()
-        if not weight.isfinite().all():
+    def clouds(self, device: torch.device) -> list[Tensor]:
+        clouds = [self.entities(ids).detach() for ids in self.members(device)]
+        if not all(cloud.isfinite().all() for cloud in clouds):
             raise Diverged("the entities' vectors are not finite")
-        return [weight[ids] for ids in self.members(weight.device)]
+        return clouds
 
     def in_batch(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The distinct ones of `ids`, and `[2, n]`: whether each is in the first or second domain.

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from kgzoo import mean_squared_distance
 from kgzoo_domains.clouds import TwoClouds
+from kgzoo_domains.sinkhorn import mean_squared_distance
 
 _KERNELS = 5
 _WIDEST = 4
@@ -20,7 +20,7 @@ class Mmd(TwoClouds):
 
     def penalty(self, ids: Tensor) -> Tensor:
         if self._bandwidth is None:
-            self._bandwidth = mean_squared_distance(*self.clouds()) or 1.0
+            self._bandwidth = mean_squared_distance(*self.clouds(ids.device)) or 1.0
         (ids, sides), most = self.in_batch(ids), self.options.mmd_sample
         order = torch.randperm(len(ids), device=ids.device)
         ids, sides = ids[order], sides[:, order]

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from kgzoo import Dataset, Table, TransportPlan, mean_squared_distance
+from kgzoo import Dataset, Encoder
 from kgzoo_domains import WassersteinOptions
 from kgzoo_domains.clouds import TwoClouds
+from kgzoo_domains.sinkhorn import TransportPlan, mean_squared_distance
 
 
 class Wasserstein(TwoClouds):
@@ -17,7 +18,7 @@ class Wasserstein(TwoClouds):
     barycentres are kept. A batch estimates it from its own entities.
     """
 
-    def __init__(self, options: WassersteinOptions, entities: Table, dataset: Dataset) -> None:
+    def __init__(self, options: WassersteinOptions, entities: Encoder, dataset: Dataset) -> None:
         super().__init__(options, entities, dataset)
         self._start: Tensor | None = None
         self._figures: dict[str, float] = {}
@@ -26,8 +27,8 @@ class Wasserstein(TwoClouds):
 
     def penalty(self, ids: Tensor) -> Tensor:
         if not self._pulls:
-            self._refresh()
-        total = self.entities.weight.new_full((), self._offset)
+            self._refresh(ids.device)
+        total = self._pulls[0][1].new_full((), self._offset)
         ids, sides = self.in_batch(ids)
         vectors = self.entities(ids)
         for is_own, (members, targets, mass) in zip(sides, self._pulls, strict=True):
@@ -42,8 +43,8 @@ class Wasserstein(TwoClouds):
         return self._figures
 
     @torch.no_grad()
-    def _refresh(self) -> None:
-        x, y = self.clouds()
+    def _refresh(self, device: torch.device) -> None:
+        x, y = self.clouds(device)
         epsilon = self.options.epsilon * (mean_squared_distance(x, y) or 1)
         plan = TransportPlan.between(
             x, y, epsilon, tolerance=self.options.marginal_error, start=self._start

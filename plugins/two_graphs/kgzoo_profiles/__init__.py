@@ -28,4 +28,11 @@ def kgzoo_components() -> list[Component]:
             "kgzoo_profiles.counting:Counting",
             recipe="control",
         ),
+        Component(
+            "batches",
+            "graph-cuts",
+            "Each step predicts the facts across a random cut of the graph, from the others.",
+            "kgzoo_profiles.graph_cuts:GraphCutBatchSampler",
+            default_for="graph scorers",
+        ),
     ]

@@ -1,6 +1,6 @@
 """The control that a learned method has to beat."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -54,6 +54,7 @@ class Counting(Scorer):
     reads_qualifiers = False
     is_bilinear = True
     traceable = False
+    axes: ClassVar = {"entities.weight": {1: "relations"}}
     entities: Counts
     spread: Tensor
     totals: Tensor

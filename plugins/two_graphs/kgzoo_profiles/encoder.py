@@ -11,7 +11,7 @@ from kgzoo_profiles.profiles import Profiles, both_ways
 _EDGES_AT_ONCE = {"cpu": 2**13, "cuda": 2**20}
 
 
-class Encoder(nn.Module):
+class ProfileNetwork(nn.Module):
     """A relational graph network whose input is an entity's counts, and never its identity."""
 
     def __init__(self, slots: int, dim: int, hops: int) -> None:

@@ -15,8 +15,12 @@ class LocalEvidence(nn.Module):
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.entities = Table(0.03 * torch.randn(blueprint.sizes.entities, blueprint.dim))
-        self.relations = Table(torch.ones(blueprint.sizes.relations, blueprint.dim))
+        self.entities = Table(
+            0.03 * torch.randn(blueprint.sizes.entities, blueprint.dim), rows="entities"
+        )
+        self.relations = Table(
+            torch.ones(blueprint.sizes.relations, blueprint.dim), rows="relations"
+        )
         self.other_links = OtherLinks(blueprint)
         domains, lone = (
             blueprint.domains,

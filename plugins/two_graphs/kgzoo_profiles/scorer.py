@@ -1,5 +1,7 @@
 """The default scorer for two domains."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 
@@ -14,7 +16,7 @@ from kgzoo import (
     inner_products,
 )
 from kgzoo_profiles import ProfileOptions
-from kgzoo_profiles.encoder import Encoder
+from kgzoo_profiles.encoder import ProfileNetwork
 from kgzoo_profiles.local import LocalEvidence
 
 # Adam moves all weights at one pace; this slows the relations against the encoder.
@@ -31,17 +33,24 @@ class Profile(GraphScorer):
 
     reads_qualifiers = False
     is_bilinear = True
+    axes: ClassVar = {
+        "encoder.by_count": {0: "relations"},
+        "encoder.by_share": {0: "relations"},
+        "encoder.filters.*": {0: "relations"},
+        "local.other_links.weights": {0: "relations", 1: "relations"},
+    }
+    entities: ComputedTable
 
     def __init__(self, options: ProfileOptions, blueprint: Blueprint) -> None:
         super().__init__()
         self.population = blueprint.sizes.entities
         relations, dim = blueprint.sizes.relations, blueprint.dim
-        self.encoder = Encoder(2 * blueprint.base_relations, dim, options.hops)
+        self.encoder = ProfileNetwork(2 * blueprint.base_relations, dim, options.hops)
         self.views = nn.Linear(dim, 2 * dim)
         self.entities, self.heads, self.tails = ComputedTable(), ComputedTable(), ComputedTable()
         weights = torch.zeros(relations, 4, dim)
         weights[:, 0].normal_(std=0.1)
-        self.relations = Table(weights)
+        self.relations = Table(weights, rows="relations")
         self.local = LocalEvidence(blueprint)
 
     def read(self, facts: FactTable) -> None:

@@ -3,15 +3,15 @@
 import pandas as pd
 import torch
 
-from kgzoo.data.domains import FIRST, SECOND
-from kgzoo.evaluation.scoring import require_finite
-from kgzoo.model.model import Model
-from kgzoo.transport.sinkhorn import TransportPlan, mean_squared_distance
+from kgzoo import Domains, Model, require_finite
+from kgzoo_domains.sides import FIRST, SECOND
+from kgzoo_domains.sinkhorn import TransportPlan, mean_squared_distance
 
 
 @torch.no_grad()
-def likeliest_matches(model: Model, labels: list[str], top: int, epsilon: float) -> pd.DataFrame:
-    domains = model.require_domains("matches")
+def likeliest_matches(
+    model: Model, domains: Domains, labels: list[str], top: int, epsilon: float
+) -> pd.DataFrame:
     firsts, seconds = domains.only(FIRST), domains.only(SECOND)
     x, y = (require_finite(model.scorer.entities(ids)).flatten(1) for ids in (firsts, seconds))
     plan = TransportPlan.between(x, y, epsilon * (mean_squared_distance(x, y) or 1))

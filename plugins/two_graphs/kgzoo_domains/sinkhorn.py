@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from kgzoo.transport.kernels import DenseKernel, Logits, SparseKernel
+from kgzoo_domains.kernels import DenseKernel, Logits, SparseKernel
 
 Kernel = DenseKernel | SparseKernel
 

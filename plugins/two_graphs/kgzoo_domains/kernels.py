@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from kgzoo.data.fact_table import first_of_groups
+from kgzoo import first_of_groups
 
 _BLOCK = {"cpu": 2**19, "cuda": 2**25}
 _FEWEST_ROWS = 64

@@ -8,10 +8,8 @@ import torch
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
-from kgzoo.data.domains import Domains
-from kgzoo.data.fact_table import HEAD, TAIL, FactTable
-from kgzoo.evaluation.scoring import score_each
-from kgzoo.model.model import Model
+from kgzoo import Domains, FactTable, Model, score_each
+from kgzoo_domains.sides import candidate_pools
 
 
 def roc_auc(model: Model, facts: FactTable, domains: Domains) -> float:
@@ -21,7 +19,7 @@ def roc_auc(model: Model, facts: FactTable, domains: Domains) -> float:
 
 
 def random_facts(facts: FactTable, domains: Domains, relations: int) -> FactTable:
-    """For each fact, a uniform relation between uniform rivals of its head and of its tail.
+    """For each fact, a uniform relation between random candidates for its head and its tail.
 
     Drawn from all entities, random facts could be told from true ones by their domains alone.
     """
@@ -31,7 +29,7 @@ def random_facts(facts: FactTable, domains: Domains, relations: int) -> FactTabl
         return torch.randint(below, (count,), generator=generator, device=facts.device)
 
     triples = draw(relations, len(facts))[:, None].repeat(1, 3)
-    for end in HEAD, TAIL:
-        for mine, pool in domains.candidate_pools(within, facts.triples[:, end]):
+    for end in 0, 2:
+        for mine, pool in candidate_pools(domains, within, facts.triples[:, end]):
             triples[mine, end] = pool[draw(len(pool), int(mine.sum()))]
     return replace(facts, triples=triples)

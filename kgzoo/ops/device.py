@@ -4,21 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-import torch.distributed as dist
 
-from kgzoo.distributed.group import ALONE, ProcessGroup, join_group
 from kgzoo.errors import KgzooError
-
-
-def choose_devices(device: str, distributed: bool) -> tuple[torch.device, ProcessGroup]:
-    chosen = choose_device(device)
-    if not distributed:
-        return chosen, ALONE
-    if chosen.type == "cuda":
-        if chosen.index is None:
-            chosen = choose_device(f"cuda:{dist.get_node_local_rank(fallback_rank=0)}")
-        torch.cuda.set_device(chosen)
-    return chosen, join_group(chosen)
 
 
 def choose_device(name: str) -> torch.device:

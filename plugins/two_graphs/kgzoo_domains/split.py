@@ -8,19 +8,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kgzoo.data.domains import FIRST, INTER, SECOND, Domains
-from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.data.holdout import last_of_each
-from kgzoo.data.loading import read_dataset
-from kgzoo.data.output import FolderKind
-from kgzoo.data.source import Source, resolve_source
-from kgzoo.data.tables import DOMAINS
-from kgzoo.data.tsv import encode_tsv
-from kgzoo.errors import KgzooError
-from kgzoo.registry.options import Option
-from kgzoo.registry.settings import resolve
+from kgzoo import (
+    Domains,
+    FactTable,
+    FolderKind,
+    KgzooError,
+    Option,
+    encode_tsv,
+    load_data,
+)
+from kgzoo_domains.reading import DOMAINS
+from kgzoo_domains.sides import FIRST, INTER, SECOND
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("kgzoo.domains")
 
 _TABLES = *DOMAINS, "intra_test", "inter_valid", "inter_test"
 _FOLDER = FolderKind("a split into domains", [f"{name}.tsv" for name in _TABLES])
@@ -31,7 +31,7 @@ _INTER_VALID_SHARE = 0.2
 
 
 def split_domains(
-    source: Source | None,
+    source: Any,
     out: str | PathLike[str],
     *,
     size: int,
@@ -44,11 +44,9 @@ def split_domains(
 
     Writes the five files to `out`, and returns the numbers of entities, relations and facts.
     """
-    source = resolve_source(source)
-    settings = resolve(source.options({**reader_options, "seed": seed}))
     shared = round(_SIZE.check(size) * _OVERLAP.check(overlap))
     _FOLDER.check(Path(out), overwrite)
-    dataset = read_dataset(source, settings)
+    dataset = load_data(source, seed=seed, **reader_options)
     entities = len(dataset.vocabulary.entities)
     _check_counts(size, overlap, shared, entities)
 
@@ -66,7 +64,7 @@ def split_domains(
     log.info("%s", domains)
     return {
         "entities": domains.stats(),
-        "relations": len(facts.triples[:, RELATION].unique()),
+        "relations": len(facts.triples[:, 1].unique()),
         "facts": {name: len(table) for name, table in tables.items()},
     }
 
@@ -85,7 +83,7 @@ def _check_counts(size: int, overlap: float, shared: int, entities: int) -> None
 
 def _induce(facts: FactTable, drawn: Tensor) -> tuple[FactTable, Domains]:
     """The facts among the drawn entities, less lone relations and isolated entities."""
-    within, relations = Domains(drawn).of_facts(facts), facts.triples[:, RELATION]
+    within, relations = Domains(drawn).of_facts(facts), facts.triples[:, 1]
     kept = torch.ones_like(within, dtype=torch.bool)
     for domain in FIRST, SECOND:
         if not (inside := within & domain != 0).any():
@@ -106,7 +104,7 @@ def _hold_out(facts: FactTable, domains: Domains) -> dict[str, FactTable]:
     spare = within != INTER
     for domain in FIRST, SECOND:
         rows = (within & domain).nonzero()[:, 0]
-        spare[rows[last_of_each(facts[rows])]] = False
+        spare[rows[facts[rows].has_last_mention()]] = False
     intra_test = spare.nonzero()[: round(int((within != INTER).sum()) * _INTRA_TEST_SHARE), 0]
     inter = (within == INTER).nonzero()[:, 0]
     valid_size = round(len(inter) * _INTER_VALID_SHARE)

@@ -7,20 +7,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import digits
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kgzoo.data.alignment import read_aliases
-from kgzoo.data.domains import BOTH, FIRST, INTER, SECOND, Domains
-from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.data.in_memory import Table
-from kgzoo.data.reading import Reading, SplitFacts
-from kgzoo.data.rows import Mask, Rows
-from kgzoo.data.tables import ALIGNMENT, DOMAINS, describe_table
-from kgzoo.data.vocabulary import Vocabulary
-from kgzoo.errors import KgzooError
+from kgzoo import Domains, FactTable, KgzooError, Reading, Rows, SplitFacts, Vocabulary
+from kgzoo_domains.alignment import read_aliases
+from kgzoo_domains.sides import BOTH, FIRST, INTER, SECOND
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("kgzoo.domains")
+
+DOMAINS, ALIGNMENT = ("domain1", "domain2"), "alignment"
 
 _FEWEST_SERIAL, _MOST_DIGITS = 3, 18
 # An entity without facts leaves a gap in its graph's numbers.
@@ -28,7 +26,7 @@ _LEAST_FILLED = 1 / 3
 
 
 def read_two_graphs(
-    tables: Mapping[str, Sequence[Table]],
+    tables: Mapping[str, Sequence[Any]],
     reading: Reading,
     vocabulary: Vocabulary,
     equal_labels: str,
@@ -61,7 +59,7 @@ def read_two_graphs(
             facts[name] = reading.encode(held_out, vocabulary)
         except KgzooError as error:
             advice = "under --equal-labels different, labels here start with 1: or 2:"
-            raise KgzooError(f"{describe_table(tables[name][0])}: {error} ({advice})") from None
+            raise KgzooError(f"{name}: {error} ({advice})") from None
 
     first, second = (FactTable.concat(facts[name]) for name in DOMAINS)
     domains = Domains.of_graphs(first, second, len(vocabulary.entities))
@@ -78,7 +76,7 @@ def read_two_graphs(
     return facts, domains
 
 
-def _common_folder(tables: Mapping[str, Sequence[Table]]) -> Path | None:
+def _common_folder(tables: Mapping[str, Sequence[Any]]) -> Path | None:
     files = [table for table, *_ in tables.values() if isinstance(table, str | os.PathLike)]
     folders = [os.path.abspath(Path(file).parent) for file in files]  # noqa: PTH100 (keeps links)
     # On Windows, two drives have none.
@@ -117,7 +115,7 @@ def _serial_labels(labels: set[str]) -> list[str]:
     return serial
 
 
-def _entity_cells(statements: Rows) -> Mask:
+def _entity_cells(statements: Rows) -> NDArray[np.bool_]:
     return np.asarray(statements.places % 2 == 0)
 
 
@@ -125,12 +123,12 @@ def _entities(statements: Rows) -> set[str]:
     return _labels(statements, _entity_cells(statements))
 
 
-def _labels(statements: Rows, cells: Mask) -> set[str]:
+def _labels(statements: Rows, cells: NDArray[np.bool_]) -> set[str]:
     return {statements.texts[code] for code in np.unique(statements.codes[cells]).tolist()}
 
 
 def _check_relations(first: FactTable, second: FactTable, vocabulary: Vocabulary) -> None:
-    ones, twos = (set(facts.triples[:, RELATION].unique().tolist()) for facts in (first, second))
+    ones, twos = (set(facts.triples[:, 1].unique().tolist()) for facts in (first, second))
     names = vocabulary.relations.names
     if not ones & twos:
         raise KgzooError(

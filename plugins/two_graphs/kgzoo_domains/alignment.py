@@ -3,50 +3,37 @@
 import logging
 from collections.abc import Sequence, Set
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from kgzoo.data.dataset import Dataset
-from kgzoo.data.files import explained
-from kgzoo.data.in_memory import Table
-from kgzoo.data.reading import Reading
-from kgzoo.data.rows import Rows
-from kgzoo.data.truth import TRUTH_VALUES
-from kgzoo.data.vocabulary import composed
-from kgzoo.errors import KgzooError, unknown
+from kgzoo import TRUTH_VALUES, KgzooError, Reading, Rows, unknown
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("kgzoo.domains")
 
 _MOST_COLUMNS, _MOST_TITLES = 64, 3
+_composed = partial(normalize, "NFC")
 
 
 def read_aliases(
-    parts: Sequence[Table], reading: Reading, labels: Sequence[Set[str]], prefixes: Sequence[str]
+    parts: Sequence[Any], reading: Reading, labels: Sequence[Set[str]], prefixes: Sequence[str]
 ) -> dict[str, str]:
     """For each aligned label of domain 2, its label in domain 1. `labels` are the domains'."""
     name = "the alignment" if isinstance(parts[0], pd.DataFrame) else str(parts[0])
-    labels = [set(map(composed, own)) for own in labels]
+    labels = [set(map(_composed, own)) for own in labels]
     known = {
         x.removeprefix(start) for own, start in zip(labels, prefixes, strict=True) for x in own
     }
     reading = replace(reading, values={k: v for k, v in reading.values.items() if k != "columns"})
-    tables = [_read(part, reading).rewrite(composed) for part in parts]
+    tables = [reading.pairs(part).rewrite(_composed) for part in parts]
     try:
         pairs = [pair for x in tables for pair in _oriented(_pairs(x, known), labels, prefixes)]
         return _one_to_one(pairs, labels)
     except KgzooError as error:
         raise KgzooError(f"{name}: {error}") from None
-
-
-def _read(table: Table, reading: Reading) -> Rows:
-    if (rows := reading.cells(table, 2)) is not None:
-        return rows
-    if isinstance(table, Dataset | pd.DataFrame):
-        return Rows.of(fact[:3:2] for fact in reading.statements([table]))
-    with explained(table):
-        return Rows.of(reading.reader(table).read_pairs(Path(table)))
 
 
 def _pairs(rows: Rows, known: Set[str]) -> list[tuple[str, str]]:
@@ -93,6 +80,8 @@ def _oriented(
     if not pairs:
         raise KgzooError("there are no pairs")
     for pair in pairs:
+        if not (pair[0].removeprefix(prefixes[0]) and pair[1].removeprefix(prefixes[1])):
+            raise KgzooError(f"expected a label from each domain, but {''.join(pair)!r} is alone")
         for domain, (label, known) in enumerate(zip(pair, labels, strict=True), 1):
             if label not in known:
                 raise unknown(f"domain-{domain} entity", label, sorted(known))

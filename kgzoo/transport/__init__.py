@@ -1,1 +1,0 @@
-"""Entropic optimal transport between two clouds of vectors, in bounded memory."""
