@@ -15,7 +15,7 @@ import kgzoo
 import kgzoo_pykeen.models  # noqa: F401  (so that kgzoo-NAME resolves)
 from measure import timed
 
-logging.disable(logging.WARNING)
+logging.getLogger("pykeen").setLevel(logging.ERROR)
 
 # By kgzoo's scorer: the peer's model, how many reals one of its dimensions has, and its options.
 PYKEEN_MODELS = {
