@@ -29,20 +29,8 @@ def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
 
 
 def squared_norms(vectors: Tensor) -> Tensor:
-    """`[…, 1]`, in one pass over the vectors for the result and one for its gradient."""
-    squares: Tensor = _SquaredNorms.apply(vectors)
-    return squares
-
-
-class _SquaredNorms(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, vectors: Tensor) -> Tensor:
-        ctx.save_for_backward(vectors)
-        return torch.square(torch.linalg.vector_norm(vectors, dim=-1, keepdim=True))
-
-    @staticmethod
-    def backward(ctx: Any, by_output: Tensor) -> Tensor:
-        return torch.mul(ctx.saved_tensors[0], 2 * by_output)
+    """`[…, 1]`"""
+    return (vectors * vectors).sum(-1, keepdim=True)
 
 
 class _Batched(torch.autograd.Function):
