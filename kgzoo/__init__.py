@@ -29,6 +29,7 @@ from kgzoo.data.loading import load_data as load_data
 from kgzoo.data.metadata import Metadata as Metadata
 from kgzoo.data.metadata_files import node_metadata as node_metadata
 from kgzoo.data.metadata_files import split_types as split_types
+from kgzoo.data.numbers import as_number as as_number
 from kgzoo.data.output import FolderKind as FolderKind
 from kgzoo.data.output import free_name as free_name
 from kgzoo.data.output import numbered_names as numbered_names

@@ -22,7 +22,7 @@ def demo_run(tmp_path_factory):
 def reranked_run(tmp_path_factory):
     """The default on one graph, trained briefly and saved. Tests must not change it."""
     out = tmp_path_factory.mktemp("runs") / "family"
-    return kgzoo.train(family_graph(), out=out, dim=16, epochs=2, device="cpu")
+    return kgzoo.train(family_graph(), out=out, dim=16, epochs=2, path_steps=40, device="cpu")
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +39,15 @@ def domains_run(domains, tmp_path_factory):
     return kgzoo.train(
         domains, out=tmp_path_factory.mktemp("runs") / "two", epochs=20, device="cpu"
     )
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """The hub's models stay in the user's cache, but kgzoo's own cache starts empty."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("cache")
+        patch.setattr("kgzoo_patterns.sentences.user_cache_path", lambda _: folder)
+        yield folder
 
 
 @pytest.fixture(autouse=True)

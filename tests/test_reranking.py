@@ -17,7 +17,7 @@ from kgzoo_cli.main import main
 from support import canonical, facts_of, family_graph, frame, random_statements, write_splits
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-4"
-QUICK = {"dim": 8, "epochs": 1, "walks": 64, "device": "cpu"}
+QUICK = {"dim": 8, "epochs": 1, "walks": 64, "path_steps": 5, "device": "cpu"}
 
 
 def held_out(run, relation):
@@ -81,8 +81,8 @@ def test_predict_score_and_evaluate_agree_whatever_the_batch(reranked_run):
         mine = together[together.question == number + 1].set_index("label").score
         assert mine[alone.index].to_numpy() == pytest.approx(alone.to_numpy(), abs=1e-4)
         assert scored.head_score[number] == pytest.approx(alone[head], abs=1e-4)
-        rivals = alone[[(label, relation, tail) not in known for label in alone.index]]
-        assert ranks[number] == 1 + (rivals > alone[head]).sum()
+        others = alone[[(label, relation, tail) not in known for label in alone.index]]
+        assert ranks[number] == 1 + (others > alone[head]).sum()
         listed = run.predict("?", relation, tail, candidates=[head], include_known=True)
         assert listed.score[0] == pytest.approx(alone[head], abs=1e-4)
 
@@ -137,7 +137,7 @@ def test_an_interrupted_fit_resumes_without_training_the_scorer_again(tmp_path, 
     so_far = kgzoo.load(tmp_path / "run")
     resumed = kgzoo.train(out=tmp_path / "run", resume=True, device="cpu")
     assert so_far.model.reranking is None
-    assert resumed.history == so_far.history
+    assert resumed.history.epochs == so_far.history.epochs
     assert resumed.score().equals(whole.score())
 
 
@@ -174,7 +174,7 @@ def test_the_contract_catches_a_reranker_that_peeks():
     assert "depends on the answer" in problem
 
 
-def test_a_rehearsal_asks_for_four_of_a_long_facts_qualifiers(tmp_path):
+def test_fitting_asks_for_four_of_a_long_facts_qualifiers(tmp_path):
     asked = []
 
     class Counting(kgzoo.Reranker):

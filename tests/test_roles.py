@@ -62,8 +62,8 @@ def test_every_slot_of_a_padded_batch_follows_the_formula(slot, dim):
 @pytest.mark.parametrize(
     ("given", "scorer", "reranker"),
     [
-        ({}, "roles", "patterns"),
-        ({"loss": "bce", "dim": 8}, "roles", "patterns"),
+        ({}, "roles", "paths"),
+        ({"loss": "bce", "dim": 8}, "roles", "paths"),
         ({"reranker": "none"}, "roles", "none"),
         ({"scorer": "hyper2"}, "hyper2", None),
         ({"scorer": "hyper2", "reranker": "patterns"}, "hyper2", "patterns"),

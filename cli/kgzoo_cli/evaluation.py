@@ -17,15 +17,18 @@ from kgzoo_cli.flags import (
 )
 from kgzoo_cli.launch import is_one_of_several, is_silent
 from kgzoo_cli.output import echo_evaluation, echo_json
+from kgzoo_cli.sources import open_run, other_graph_flags
 
 
 @click.command(cls=ReadingCommand)
 @run_argument
 @click.option("--data", metavar="SOURCE", help="Other facts to rank.  [default: the run's own]")
 @click.option("--split", type=click.Choice(kgzoo.SPLITS), default="test", show_default=True)
+@other_graph_flags
 @slots_flag
 @filter_flag
 @candidates_flag
+@shared_flag("ties", "Whether a candidate that ties with the answer counts half or in full.")
 @click.option(
     "--by", type=click.Choice(["arity", "relation"]), multiple=True, help="Add a breakdown."
 )
@@ -39,7 +42,8 @@ from kgzoo_cli.output import echo_evaluation, echo_json
 @json_flag
 def evaluate(run: str, by: tuple[str, ...], device: str, as_json: bool, **options: Any) -> None:
     """Rank the answers of a split among all candidates."""
-    result = kgzoo.load(run, device=device, distributed=is_one_of_several()).evaluate(**options)
+    loaded = open_run(run, options, device=device, distributed=is_one_of_several())
+    result = loaded.evaluate(**options)
     if is_silent():
         return
     if as_json:

@@ -35,6 +35,12 @@ names_flag = click.option(
 types_flag = click.option(
     "--types", multiple=True, metavar="FILE", help="Entities, each with a type. May be repeated."
 )
+numbers_flag = click.option(
+    "--numbers",
+    multiple=True,
+    metavar="FILE",
+    help="Entities, each with an attribute and its number or date. May be repeated.",
+)
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is at --out.")
 among_flag = shared_flag(
     "among", "On two domains: the answers' graph; other is the one that the question is not in."

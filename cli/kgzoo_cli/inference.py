@@ -1,4 +1,4 @@
-"""The commands that ask a saved run: `predict`, `score` and `neighbours`."""
+"""The commands that ask a saved run: `predict`, `score`, `neighbours` and `estimate`."""
 
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from kgzoo_cli.flags import (
     run_argument,
 )
 from kgzoo_cli.output import echo_frame
+from kgzoo_cli.sources import open_run, other_graph_flags
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +47,7 @@ _PREDICT_OPTIONS = "top", "among", "type", "include_known", "probabilities", "ex
 @click.option(
     "--type", multiple=True, metavar="TYPE", help="Only entities of this type. May be repeated."
 )
+@other_graph_flags
 @_top_flag
 @among_flag
 @click.option("--include-known", is_flag=True, help="Also list facts that the run was given.")
@@ -75,7 +77,7 @@ def predict(
         raise kgzoo.KgzooError("give either --candidate or --candidates")
     asked = {name: options.pop(name) for name in _PREDICT_OPTIONS}
     asked["candidates"] = listed or candidates
-    loaded = kgzoo.load(run, device=device)
+    loaded = open_run(run, options, device=device)
     if questions is not None:
         answers = loaded.predict_many(questions, **asked, **options)
     else:
@@ -93,6 +95,7 @@ def predict(
 @run_argument
 @click.argument("file", type=click.Path(), required=False)
 @click.option("--least", type=int, metavar="N", help="Only the N least plausible, worst first.")
+@other_graph_flags
 @_probabilities_flag
 @_out_flag
 @overwrite_flag
@@ -108,7 +111,7 @@ def score(
     **options: Any,
 ) -> None:
     """Score each fact in FILE, or in the run's own graph; higher is more plausible."""
-    scored = kgzoo.load(run, device=device).score(file, **options)
+    scored = open_run(run, options, device=device).score(file, **options)
     if options["probabilities"]:
         _explain("that the fact is true, among as many true facts as randomly altered ones")
     if not as_json and out is None:
@@ -135,6 +138,20 @@ def score(
 def neighbours(run: str, label: str, device: str, as_json: bool, **options: Any) -> None:
     """List the entities nearest to LABEL, in the model's own geometry."""
     echo_frame(kgzoo.load(run, device=device).neighbours(label, **options), as_json)
+
+
+@click.command()
+@run_argument
+@click.argument("attribute", required=False)
+@_out_flag
+@overwrite_flag
+@device_flag
+@json_flag
+def estimate(
+    run: str, attribute: str | None, out: str | None, overwrite: bool, device: str, as_json: bool
+) -> None:
+    """Estimate each entity's value of ATTRIBUTE, or list the error for each attribute."""
+    _deliver(kgzoo.load(run, device=device).estimate(attribute), out, overwrite, as_json)
 
 
 def _explain(meaning: str) -> None:

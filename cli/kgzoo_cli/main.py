@@ -13,7 +13,7 @@ import kgzoo
 from kgzoo_cli.data import data
 from kgzoo_cli.evaluation import evaluate
 from kgzoo_cli.exporting import export, report
-from kgzoo_cli.inference import neighbours, predict, score
+from kgzoo_cli.inference import estimate, neighbours, predict, score
 from kgzoo_cli.launch import is_silent
 from kgzoo_cli.output import printable
 from kgzoo_cli.plugins import plugins
@@ -75,7 +75,7 @@ _NOTES = _Notes()
 @click.group(
     cls=_Commands,
     commands=[
-        *(train, tune, evaluate, predict, score, neighbours, links, matches),
+        *(train, tune, evaluate, predict, score, neighbours, estimate, links, matches),
         *(export, report, data, plugins),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import names_flag, types_flag
+from kgzoo_cli.flags import names_flag, numbers_flag, types_flag
 
 GRAPH_FLAGS = "domain1", "domain2", "alignment"
 
@@ -25,6 +25,7 @@ _FLAGS = (
     ),
     names_flag,
     types_flag,
+    numbers_flag,
 )
 
 
@@ -44,3 +45,29 @@ def take_source(options: dict[str, Any]) -> tuple[Any, str]:
     name = "demo" if source is None else Path(source).absolute().stem.strip(".") or "run"
     # As in pykeen:nations, which Windows cannot have in a path.
     return graphs or data, name.replace(":", "-")
+
+
+def other_graph_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """For the commands that can answer from other facts than a run was trained on."""
+    facts = click.option(
+        "--facts",
+        metavar="SOURCE",
+        help="Add these facts to the run's graph, with no training. They may have new entities.",
+    )
+    graph = click.option(
+        "--graph", metavar="SOURCE", help="Answer from this graph in place of the run's own."
+    )
+    return facts(graph(names_flag(numbers_flag(command))))
+
+
+def open_run(path: str, options: dict[str, Any], **loading: Any) -> "kgzoo.Run":
+    """Removes those flags from `options`. Its options for reading stay, and serve both."""
+    facts, graph = options.pop("facts"), options.pop("graph")
+    metadata = {name: options.pop(name) or None for name in ("names", "numbers")}
+    if facts is not None and graph is not None:
+        raise kgzoo.KgzooError("give either --facts or --graph")
+    names = ["format", *(option.name for option, _ in kgzoo.read_options())]
+    run, given = kgzoo.load(path, **loading), metadata | {x: options[x] for x in names}
+    if graph is not None:
+        return run.with_graph(graph, **given)
+    return run.with_facts(facts, **given) if facts is not None or any(metadata.values()) else run

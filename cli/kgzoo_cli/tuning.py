@@ -40,7 +40,12 @@ def tune(search: tuple[str, ...], as_json: bool, **options: Any) -> None:
     words = [
         x for name in ("data", *GRAPH_FLAGS) if options[name] for x in (f"--{name}", options[name])
     ]
-    words += [x for name in ("names", "types") for own in options[name] for x in (f"--{name}", own)]
+    words += [
+        x
+        for name in ("names", "types", "numbers")
+        for own in options[name]
+        for x in (f"--{name}", own)
+    ]
     source, _ = take_source(options)
     space: dict[str, str | None] = {}
     for name, equals, values in (text.partition("=") for text in search):

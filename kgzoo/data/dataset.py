@@ -68,6 +68,17 @@ class Dataset:
         train = self.splits["train"]
         return FactTable.concat([train, self.pretrained]) if self.pretrained else train
 
+    def learned_in(self, vocabulary: Vocabulary) -> FactTable:
+        """Those facts in the ids of another vocabulary, as far as that has labels for them."""
+        wider, sizes = Vocabulary.from_names(vocabulary.names(), frozen=False), vocabulary.sizes
+        facts = wider.translate(self.learned, self.vocabulary)
+        limits = torch.tensor([sizes.entities, sizes.relations, sizes.entities])
+        facts = facts[(facts.triples < limits).all(1)]
+        is_foreign = (facts.qualifiers >= torch.tensor([sizes.roles, sizes.entities])).any(1)
+        is_cut = torch.zeros(len(facts), dtype=torch.bool)
+        is_cut[torch.repeat_interleave(facts.widths)[is_foreign]] = True
+        return FactTable.concat([facts[~is_cut], facts[is_cut].main_triples()])
+
     @property
     def measured_split(self) -> str | None:
         """The split whose figures say most about the model, if any says anything."""

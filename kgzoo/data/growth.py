@@ -37,7 +37,7 @@ def grow(old: Dataset, more: Dataset, sizes: Mapping[str, int | None], seed: int
             "--continue adds facts to one graph; for two, give both whole and use --start-from"
         )
     vocabulary = Vocabulary.from_names(old.vocabulary.names(), frozen=False)
-    _match_spellings(vocabulary, more.vocabulary)
+    match_spellings(vocabulary, more.vocabulary)
     true = {x: vocabulary.translate(own, more.vocabulary) for x, own in more.splits.items()}
     false = {x: vocabulary.translate(own, more.vocabulary) for x, own in more.false_facts.items()}
     old = _corrected(old, true["train"], false.get("train"))
@@ -146,7 +146,7 @@ def _follow_groups(
     return places.masked_fill(torch.isin(groups, groups[must_train]), _TRAIN)
 
 
-def _match_spellings(old: Vocabulary, more: Vocabulary) -> None:
+def match_spellings(old: Vocabulary, more: Vocabulary) -> None:
     """One table saved in two ways must give the same facts, or its test facts would be learned."""
     for role in more.roles:
         if twins := [name for name in old.roles if name.lower() == role.lower()]:

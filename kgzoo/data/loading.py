@@ -24,13 +24,18 @@ log = logging.getLogger(__name__)
 
 
 def load_data(
-    source: Source | None = None, *, names: Any = None, types: Any = None, **reader_options: Any
+    source: Source | None = None,
+    *,
+    names: Any = None,
+    types: Any = None,
+    numbers: Any = None,
+    **reader_options: Any,
 ) -> Dataset:
     """The dataset at `source`, or the demo graph.
 
     Options are those for reading, such as `format`, and for two domains `equal_labels`.
     """
-    resolved = resolve_source(source, names, types)
+    resolved = resolve_source(source, names, types, numbers)
     return read_dataset(resolved, resolve(resolved.options(reader_options)))
 
 

@@ -1,4 +1,4 @@
-"""What is known of labels besides their facts: names, descriptions and types."""
+"""What is known of labels besides their facts: names, descriptions, types and numbers."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,6 +12,8 @@ class Metadata:
     names: dict[str, str] = field(default_factory=dict)
     descriptions: dict[str, str] = field(default_factory=dict)
     types: dict[str, list[str]] = field(default_factory=dict)
+    numbers: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Each one's values by attribute. A date is a year with a fraction."""
     prefixes: dict[str, str] = field(default_factory=dict)
     """The start of the IRIs that each prefix, such as `foaf`, stands for."""
 
@@ -34,7 +36,8 @@ class Metadata:
             }
             for texts in (self.names, self.descriptions)
         )
-        return Metadata(names, descriptions, types, self.prefixes)
+        numbers = {new: own for label, own in self.numbers.items() if (new := change(label))}
+        return Metadata(names, descriptions, types, numbers, self.prefixes)
 
     def members(self) -> dict[str, list[str]]:
         """The labels of each type."""

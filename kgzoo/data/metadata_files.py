@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kgzoo.data.metadata import Metadata
+from kgzoo.data.numbers import read_numbers
 from kgzoo.data.reading import Reading
 from kgzoo.data.rows import Ints, Rows
 from kgzoo.data.source import MetadataTable
@@ -28,18 +29,28 @@ _KEY = re.compile(r"id$|^:?id\b|:id\b|^(entity|relation|node|iri|uri|index|key)$
 _MOST_COLUMNS = 256
 
 
-def add_metadata(vocabulary: Vocabulary, tables: Sequence[MetadataTable], reading: Reading) -> None:
-    """Types come first, since a file of names may name those."""
+def add_metadata(
+    vocabulary: Vocabulary,
+    tables: Sequence[MetadataTable],
+    reading: Reading,
+    adds_entities: bool = False,
+) -> None:
+    """Types come first, since a file of names may name those.
+
+    With `adds_entities`, a label that has a name but no facts becomes an entity.
+    """
     for each in sorted(tables, key=lambda each: each.kind != "types"):
         try:
-            _add(vocabulary, each, reading.for_other_tables())
+            _add(vocabulary, each, reading.for_other_tables(), adds_entities and not each.is_found)
         except KgzooError as error:
             if not each.is_found:
                 raise
             log.info("No %s are read from %s", each.kind, error)
 
 
-def _add(vocabulary: Vocabulary, source: MetadataTable, reading: Reading) -> None:
+def _add(
+    vocabulary: Vocabulary, source: MetadataTable, reading: Reading, adds_entities: bool
+) -> None:
     name, entities = describe_table(source.table), vocabulary.entities
     types = entities.metadata.members()
 
@@ -49,12 +60,24 @@ def _add(vocabulary: Vocabulary, source: MetadataTable, reading: Reading) -> Non
     def is_entity(label: str) -> bool:
         return _has(entities, label) or label in types
 
-    if (rows := reading.cells(source.table, 2)) is None:
+    rows = reading.cells(source.table, 2)
+    if source.kind == "numbers":
+        rows = reading.statements([source.table]).rows if rows is None else rows
+        try:
+            found = Metadata(numbers=read_numbers(rows, set(filter(is_entity, rows.texts))))
+        except KgzooError as error:
+            raise KgzooError(f"{name}: {error}") from None
+        earlier = entities.metadata.numbers
+        found.numbers = {x: earlier.get(x, {}) | own for x, own in found.numbers.items()}
+    elif rows is None:
         statements = reading.statements([source.table], may_be_empty=True)
         found = statements.relations | statements.entities
     else:
         found = node_metadata(rows, lambda x: is_entity(x) or is_relation(x), source.kind)
-    labels = {*found.names, *found.types, *found.descriptions}
+    if adds_entities:
+        described = found.names | found.descriptions
+        entities.ids([x for x in described if not (is_entity(x) or is_relation(x))])
+    labels = {*found.names, *found.types, *found.descriptions, *found.numbers}
     of_entities, of_relations = set(filter(is_entity, labels)), set(filter(is_relation, labels))
     if not of_entities and not of_relations:
         example = f", such as {entities.names[0]!r}"

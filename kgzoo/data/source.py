@@ -35,7 +35,7 @@ Source = Any
 @dataclass(frozen=True)
 class MetadataTable:
     kind: str
-    """What a column without a header holds: "names" or "types"."""
+    """What a column without a header holds: "names", "types" or "numbers"."""
     table: Table
     is_found: bool = False
     """Whether it only lay beside the facts, so that it may well be something else."""
@@ -65,11 +65,15 @@ class ResolvedSource:
 
 
 def resolve_source(
-    source: Source | None, names: Any = None, types: Any = None, lone: str = "train"
+    source: Source | None,
+    names: Any = None,
+    types: Any = None,
+    numbers: Any = None,
+    lone: str = "train",
 ) -> ResolvedSource:
     """None is the demo graph. Facts without splits become the table `lone`.
 
-    `names` and `types` are each a file, a table, a dict by label, or a list of those.
+    `names`, `types` and `numbers` are each a file, a table, a dict by label, or a list of those.
     """
     if source is None:
         source = _of_dataset(Dataset.from_statements(DEMO_NAME, demo_splits()), lone)
@@ -77,7 +81,8 @@ def resolve_source(
         source = _of_mapping(source)
     elif not isinstance(source, ResolvedSource):
         source = _of_table(as_table(source), lone)
-    given = [*_metadata_tables("names", names), *_metadata_tables("types", types)]
+    kinds = {"names": names, "types": types, "numbers": numbers}
+    given = [table for kind, own in kinds.items() for table in _metadata_tables(kind, own)]
     tables = {name: source.tables[name] for name in TABLES if name in source.tables}
     return replace(source, tables=tables, metadata=[*source.metadata, *given])
 
@@ -142,7 +147,9 @@ def _of_dataset(dataset: Dataset, lone: str) -> ResolvedSource:
 def _metadata_tables(kind: str, given: Any) -> list[MetadataTable]:
     if given is None:
         return []
-    if isinstance(given, Mapping | pd.Series):
+    if kind == "numbers" and isinstance(given, Mapping):
+        given = [(label, *pair) for label, own in given.items() for pair in dict(own).items()]
+    elif isinstance(given, Mapping | pd.Series):
         given = [
             (label, *(own if isinstance(own, list | tuple | set) else [own]))
             for label, own in given.items()

@@ -34,6 +34,7 @@ def rank_facts(
     memory_mb: float = DEFAULT_MEMORY_MB,
     progress: bool = False,
     types: EntityTypes | None = None,
+    ties: str = "mean",
 ) -> pd.DataFrame:
     """One row for each query: its slot, its fact's row, arity and relation id, and its rank.
 
@@ -46,7 +47,7 @@ def rank_facts(
     with tqdm(total=total, desc="Ranking", unit="query", leave=False, disable=hidden) as bar:
         for index, slot in enumerate(slots):
             for rows, queries in _alike_queries(model, facts, slot, types):
-                rank = partial(_rank, model, queries, filtered, bar.update)
+                rank = partial(_rank, model, queries, filtered, ties, bar.update)
                 ranks = _shrinking(rank, memory_mb, model.group)
                 parts.append((rows, torch.full_like(rows, index), ranks))
     rows, indices, ranks = map(torch.cat, zip(*parts, strict=True))
@@ -90,6 +91,7 @@ def _rank(
     model: Model,
     queries: Queries,
     known: KnownFacts,
+    ties: str,
     advance: Callable[[int], object],
     memory_mb: float,
 ) -> Tensor:
@@ -127,6 +129,7 @@ def _rank(
             asked=(asked[mine] - first, answers[mine]),
             filtered=(removed_from[gone] - first, removed[gone]),
             group=by_candidate,
+            ties=ties,
         )
 
     ranked = []

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from kgzoo.data.fact_table import RELATION, FactTable
-from kgzoo.errors import Diverged
+from kgzoo.errors import Diverged, KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
 from kgzoo.model.reranking import of_known
@@ -35,6 +35,16 @@ class CandidateScorer:
         self, model: Model, queries: Queries, memory_mb: float = DEFAULT_MEMORY_MB
     ) -> None:
         self._model = model
+        is_new = model.is_new
+        if (
+            queries.slot == "relation"
+            and is_new is not None
+            and is_new[queries.facts.entities()].any()
+        ):
+            raise KgzooError(
+                "a new entity can be asked about for a head, a tail or a qualifier, but not for a "
+                "relation; train --continue gives it a vector"
+            )
         self._reranking = None if queries.slot == "relation" else model.reranking
         every_id = torch.arange(model.population(queries.slot), device=model.device)
         self._every_id = every_id

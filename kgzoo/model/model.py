@@ -31,6 +31,8 @@ class Model:
     group = holder = ALONE
     """The processes that work on it, and those that each hold a part of its `sharded` weights."""
     sharded: Sequence[str] = ()
+    is_new: Tensor | None = None
+    """If facts with further entities came after training: which ones the scorer has never seen."""
 
     def __init__(self, settings: Settings, dataset: Dataset, device: torch.device) -> None:
         self.sizes = sizes = dataset.vocabulary.sizes
@@ -68,9 +70,16 @@ class Model:
         """With every entity's weights."""
         return self
 
-    def with_reranker(self, reranker: Reranker) -> "Model":
+    def unseen(self) -> Tensor:
+        """For each entity, whether training has left it out."""
+        if self.reranking:
+            return self.reranking.reranker.is_new
+        return self.train.entity_mentions()[1].bincount(minlength=self.sizes.entities) == 0
+
+    def with_reranker(self, reranker: Reranker, is_new: Tensor | None = None) -> "Model":
         model, reranker = copy.copy(self), reranker.to(self.device).eval()
-        model.reranking = Reranking(reranker, self.train, self.scorer.entities, self.sizes.entities)
+        is_new = self.unseen() if is_new is None else is_new
+        model.reranking = Reranking(reranker, self.train, self.scorer.entities, is_new)
         return model
 
     def with_copied_weights(self) -> "Model":

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from kgzoo.data.fact_table import FactTable
+from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.model.encoder import Encoder
 from kgzoo.model.interfaces import Blueprint
 from kgzoo.model.known import KnownFacts
@@ -31,10 +32,21 @@ class Reranker(nn.Module, ABC):
     """
 
     component_kind: ClassVar[str] = "reranker"
+    cross_fits: ClassVar[bool] = False
+    """True if `fit` has no effect on how the questions that it is given are answered. It is then
+    fitted on the validation facts, which spares a second training."""
+    inductive: ClassVar[bool] = False
+    """True if it ranks well without the scores and vectors of the entities that are `is_new`."""
+    is_new: Tensor
+    """For each entity, whether the scorer has never seen it. It is set before `read`."""
 
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__()
         self.options = options
+
+    @classmethod
+    def check(cls, options: Any, vocabulary: Vocabulary) -> None:
+        """Raises, before the scorer is trained, if the reranker could not be fitted."""
 
     def read(self, facts: FactTable, vectors: Tensor) -> None:
         """Takes the facts to reason from, and the scorer's vectors. Saved runs call it anew."""
@@ -58,8 +70,11 @@ class Reranker(nn.Module, ABC):
 class Reranking:
     """A reranker at work on some facts."""
 
-    def __init__(self, reranker: Reranker, facts: FactTable, entities: Encoder, count: int) -> None:
-        self.reranker, self._facts, self._entities, self._count = reranker, facts, entities, count
+    def __init__(
+        self, reranker: Reranker, facts: FactTable, entities: Encoder, is_new: Tensor
+    ) -> None:
+        self.reranker, self._facts, self._entities = reranker, facts, entities
+        reranker.is_new, self._count = is_new, len(is_new)
         self._known = KnownFacts(facts, "fact")
 
     @cached_property

@@ -16,6 +16,7 @@ COMMAND_OPTIONS = {
     for each in [
         Option("among", str, ("all", "other", "domain1", "domain2"), "all"),
         Option("candidates", str, ("all", "type"), "all"),
+        Option("ties", str, ("mean", "worst"), "mean"),
         Option("what", str, ("entities", "relations"), "entities"),
         Option("memory_mb", float, default=DEFAULT_MEMORY_MB, at_least=1),
         Option("epsilon", float, default=0.003, at_least=1e-6),

@@ -56,8 +56,10 @@ class Settings:
 
     def create(self, chooser: str, *arguments: Any) -> Any:
         """The chosen component, built from its options and `arguments`."""
-        component = self.component(chooser)
-        return component.load()(fill(component.options, self.values), *arguments)
+        return self.component(chooser).load()(self.options(chooser), *arguments)
+
+    def options(self, chooser: str) -> Any:
+        return fill(self.component(chooser).options, self.values)
 
 
 def user_options(
@@ -136,7 +138,9 @@ def _declared(core: list[type], parts: list[Component]) -> list[tuple[Option, Co
 
 def usual_recipe(user: Mapping[str, Any], two_domains: bool) -> str:
     for kind in "loss", "scorer", "penalty":
-        if kind in user and (recipe := find(kind, str(user[kind])).component.recipe):
+        if user.get(kind, "none") != "none" and (
+            recipe := find(kind, str(user[kind])).component.recipe
+        ):
             return recipe
     if "scorer" in user:
         return _default("any")

@@ -39,6 +39,7 @@ from kgzoo.inference.links import likeliest_links
 from kgzoo.inference.names import with_label_names, with_names
 from kgzoo.inference.prediction import PredictOptions, Predictor, answer_table
 from kgzoo.inference.questions import OPEN, by_label
+from kgzoo.inference.values import ValueEstimator
 from kgzoo.inference.vectors import entity_vectors, nearest_entities, relation_vectors
 from kgzoo.model.model import Model
 from kgzoo.registry.core_options import (
@@ -52,14 +53,16 @@ from kgzoo.registry.core_options import (
 from kgzoo.registry.options import Option, fill
 from kgzoo.registry.settings import Settings, resolve, user_options
 from kgzoo.report.page import render_page
+from kgzoo.runs.extension import extended_dataset, extended_model
 from kgzoo.runs.storage import RUN_FOLDER, claimed, encode_run, read_run, run_folder, with_checksums
 from kgzoo.training.trainer import History
 
 log = logging.getLogger(__name__)
 
 _TOP = Option("top", int, at_least=1)
-_AMONG, _CANDIDATES, _WHAT, _EPSILON, _MEMORY = (
-    COMMAND_OPTIONS[name] for name in ("among", "candidates", "what", "epsilon", "memory_mb")
+_AMONG, _CANDIDATES, _TIES, _WHAT, _EPSILON, _MEMORY = (
+    COMMAND_OPTIONS[name]
+    for name in ("among", "candidates", "ties", "what", "epsilon", "memory_mb")
 )
 
 
@@ -71,6 +74,29 @@ class Run:
     history: History = field(repr=False)
     versions: dict[str, str] = field(repr=False)
     path: Path | None = None
+    is_extended: bool = field(default=False, repr=False)
+    """Whether it answers from other facts than it was trained on."""
+
+    def with_facts(
+        self,
+        facts: Source | None = None,
+        *,
+        names: Any = None,
+        numbers: Any = None,
+        **reader_options: Any,
+    ) -> "Run":
+        """A run that also knows these facts, without training. They may have new entities.
+
+        So may `names`, which is how an entity with nothing but a text is added.
+        """
+        source = resolve_source(self.dataset if facts is None else facts, names, None, numbers)
+        return self._extended(source, reader_options, keeps_own=True)
+
+    def with_graph(
+        self, graph: Source, *, names: Any = None, numbers: Any = None, **reader_options: Any
+    ) -> "Run":
+        """A run whose entities and splits are those of `graph`, without training."""
+        return self._extended(resolve_source(graph, names, None, numbers), reader_options, False)
 
     def evaluate(
         self,
@@ -80,6 +106,7 @@ class Run:
         slots: str | Iterable[str] = SLOTS,
         filter: str = "fact",
         candidates: str = "all",
+        ties: str = "mean",
         memory_mb: float = DEFAULT_MEMORY_MB,
         control: bool = True,
         progress: bool = True,
@@ -95,6 +122,8 @@ class Run:
             if name not in choices:
                 raise unknown(what, name, choices)
         wanted = [slot for slot in SLOTS if slot in wanted]
+        if self.model.is_new is not None and len(wanted) > 1:  # new entities have no vectors
+            wanted = [slot for slot in wanted if slot != "relation"]
         types = self._types if _CANDIDATES.check(candidates) == "type" else None
         if types and self.model.sharded:
             raise KgzooError("--candidates type needs the run whole; evaluate it in one process")
@@ -110,10 +139,11 @@ class Run:
         limits = [x for x in (self.model.task.candidates, "type" if types else None) if x]
         protocol = {
             "filter": filter,
-            "ties": "mean",
+            "ties": _TIES.check(ties),
             "candidates": " and ".join(limits) or "all",
             "split": split,
             "trained_on": self.settings.train.train_on,
+            "reranker_fitted_on": self.model.reranking and (self.history.fitted_on or "train"),
             "held_out": not counts["learned"],
             "facts": counts,
             "slots": wanted,
@@ -129,6 +159,7 @@ class Run:
             memory_mb=_MEMORY.check(memory_mb),
             progress=progress,
             types=types,
+            ties=ties,
         )
         job = self.dataset, facts, rank, protocol, leakage
         result = measure(self.model, *job)
@@ -199,6 +230,7 @@ class Run:
 
     def neighbours(self, label: str, *, top: int = 10, among: str = "all") -> pd.DataFrame:
         """The nearest entities, in the scorer's own geometry."""
+        self._require_own_facts("finding neighbours")
         labels, label = self.dataset.vocabulary.entities, str(label).strip()
         nearest = nearest_entities(self._whole, labels, label, _TOP.check(top), _AMONG.check(among))
         return with_label_names(nearest, labels)
@@ -241,8 +273,17 @@ class Run:
         table = reading.all_facts(resolve_table(facts), vocabulary)
         return self._named(score_facts(self._whole, vocabulary, table, least, calibration))
 
+    def estimate(self, attribute: str | None = None) -> pd.DataFrame:
+        """Each entity's estimated value of an attribute, or else each attribute's error."""
+        self._require_own_facts("estimating values")
+        estimator = ValueEstimator(self._whole, self.dataset)
+        if attribute is None:
+            return estimator.errors()
+        return with_label_names(estimator.estimates(attribute), self.dataset.vocabulary.entities)
+
     def vectors(self, what: str = "entities", *, tangent: bool = False) -> pd.DataFrame:
         """A row for each label. On a manifold it is a point, or its `tangent` at the origin."""
+        self._require_own_facts("listing vectors")
         words = self.dataset.vocabulary
         if _WHAT.check(what) == "entities":
             return entity_vectors(self._whole, words.entities, tangent)
@@ -274,6 +315,7 @@ class Run:
         self, out: str | PathLike[str], *, overwrite: bool = False, **evaluation: Any
     ) -> None:
         """Writes one HTML page. `evaluation` is for `evaluate`, by default on held-out facts."""
+        self._require_own_facts("a report")
         check_output(path := Path(out), (".html", ".htm"), overwrite)
         wanted = user_options({"split": self.dataset.measured_split}) | user_options(evaluation)
         result = self.evaluate(**wanted) if wanted.keys() & {"split", "data"} else None
@@ -293,7 +335,20 @@ class Run:
 
     def encode(self) -> dict[str, bytes]:
         """The content of its files."""
+        self._require_own_facts("saving")
         return encode_run(self.settings, self.dataset, self.model, self.history, self.versions)
+
+    def _extended(
+        self, source: ResolvedSource, options: Mapping[str, Any], keeps_own: bool
+    ) -> "Run":
+        reading = self._reading(source.options(options))
+        dataset = extended_dataset(self.dataset, source, self.settings, reading, keeps_own)
+        model = extended_model(self._whole, self.dataset, dataset, self.settings)
+        return Run(self.settings, dataset, model, self.history, self.versions, is_extended=True)
+
+    def _require_own_facts(self, purpose: str) -> None:
+        if self.is_extended:
+            raise KgzooError(f"{purpose} needs a run that is trained on its facts; see --continue")
 
     @property
     def _whole(self) -> Model:

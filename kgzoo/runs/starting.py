@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
-from kgzoo.data.fact_table import FactTable
 from kgzoo.data.growth import grow
 from kgzoo.data.holdout import prepare_splits
 from kgzoo.data.loading import read_dataset
@@ -22,7 +20,6 @@ from kgzoo.data.output import recovered
 from kgzoo.data.reading import Reading
 from kgzoo.data.source import ResolvedSource
 from kgzoo.data.vector_files import read_vectors
-from kgzoo.data.vocabulary import Vocabulary
 from kgzoo.distributed.files import read_parts
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
@@ -151,7 +148,7 @@ def _set_optimizers(
 def _prepared(data: ResolvedSource, settings: Settings, earlier: Dataset | None = None) -> Dataset:
     loaded, options = read_dataset(data, settings), settings.train
     _check_qualifiers(settings, loaded)
-    learned = (_in_ids_of(loaded.vocabulary, earlier) or None) if earlier else loaded.pretrained
+    learned = (earlier.learned_in(loaded.vocabulary) or None) if earlier else loaded.pretrained
     sizes = _held_sizes(options, data.is_lone)
     dataset = prepare_splits(replace(loaded, pretrained=learned), sizes, options.seed)
     dataset = _as_trained(dataset, options)
@@ -178,18 +175,6 @@ def _held_sizes(options: TrainOptions, is_lone: bool) -> Mapping[str, int | None
     if test_size is None and (options.valid_size == 0 or not is_lone):
         test_size = 0
     return {"valid": options.valid_size, "test": test_size}
-
-
-def _in_ids_of(vocabulary: Vocabulary, dataset: Dataset) -> FactTable:
-    """What the dataset's run has learned, as far as `vocabulary` has labels for it."""
-    wider, sizes = Vocabulary.from_names(vocabulary.names(), frozen=False), vocabulary.sizes
-    facts = wider.translate(dataset.learned, dataset.vocabulary)
-    limits = torch.tensor([sizes.entities, sizes.relations, sizes.entities])
-    facts = facts[(facts.triples < limits).all(1)]
-    is_foreign = (facts.qualifiers >= torch.tensor([sizes.roles, sizes.entities])).any(1)
-    is_cut = torch.zeros(len(facts), dtype=torch.bool)
-    is_cut[torch.repeat_interleave(facts.widths)[is_foreign]] = True
-    return FactTable.concat([facts[~is_cut], facts[is_cut].main_triples()])
 
 
 def _planned(

@@ -49,6 +49,7 @@ def train(
     *,
     names: Any = None,
     types: Any = None,
+    numbers: Any = None,
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
     resume: bool = False,
@@ -62,7 +63,7 @@ def train(
 ) -> Run:
     """Trains on `data`, or on the demo graph, and saves the run if `out` is given.
 
-    `names` and `types` are files, tables or dicts by label, or lists of those.
+    `names`, `types` and `numbers` are files, tables or dicts by label, or lists of those.
     `resume` takes up the training at `out`. `continue_from` is a run that `data` adds facts to.
     `watch` is given the epochs so far, between epochs, and can end the training by raising.
     With `distributed`, the processes that `torchrun` started train one model together.
@@ -70,7 +71,7 @@ def train(
     """
     given, (chosen, group) = user_options(options, config), choose_group(device, distributed)
     folder = group.first(lambda: None if out is None else Path(out))
-    source = resolve_source(data, names, types)
+    source = resolve_source(data, names, types, numbers)
     given_source = None if data is None else source
     if resume and folder is None:
         raise KgzooError("resume needs the run's folder as out")
@@ -107,12 +108,16 @@ def untrained(
     *,
     names: Any = None,
     types: Any = None,
+    numbers: Any = None,
     device: str = "auto",
     **options: Any,
 ) -> Run:
     """A run with its first weights, for a trainer other than kgzoo's. It holds nothing out."""
     given = {"valid_size": 0, **user_options(options)}
-    start, chosen = new_start(resolve_source(data, names, types), given), choose_device(device)
+    start, chosen = (
+        new_start(resolve_source(data, names, types, numbers), given),
+        choose_device(device),
+    )
     with seeded(start.settings.train.seed, chosen):
         return _first_run(start, chosen)
 
@@ -164,6 +169,10 @@ def _fit(
         log.warning(
             "The scorer %r takes no notice of these facts' qualifiers.", settings.values["scorer"]
         )
+    if settings.uses("reranker"):
+        settings.component("reranker").load().check(
+            settings.options("reranker"), dataset.vocabulary
+        )
     schedule = plan_schedule(settings.train, len(dataset.splits["train"]))
     trainer = Trainer(run.model, dataset, settings, schedule)
     start.restore(trainer)
@@ -200,14 +209,23 @@ def _fit(
 def with_fitted_reranker(run: Run, progress: bool) -> Model:
     settings, device, group = run.settings, run.model.device, run.model.group
     fitter: Fitter = settings.hook("fitter", "rerankers")()
-    if not (parts := fitter.hold_out(run.dataset.splits["train"])):
+    train, valid = run.dataset.splits["train"], run.dataset.splits.get("valid")
+    may_use_valid = valid and settings.component("reranker").load().cross_fits
+    spare = valid[~valid.isin(run.dataset.learned)] if valid and may_use_valid else None
+    if not (parts := fitter.hold_out(train, spare)):
         return run.model
-    seen, unseen = replace(run.dataset, splits={"train": parts[0]}), parts[1].to(device)
-    group.separate_random_streams()
-    second = build_model(settings, seen, device, group)
-    schedule = replace(plan_schedule(settings.train, len(parts[0])), epochs=run.history.kept_epoch)
-    Trainer(second, seen, settings, schedule).fit(progress)
-    second = second.whole()
+    second = model = run.model.whole()
+    unseen = parts[1].to(device)
+    run.history = replace(run.history, fitted_on="valid" if parts[0] is train else "train")
+    if parts[0] is not train:
+        seen = replace(run.dataset, splits={"train": parts[0]})
+        group.separate_random_streams()
+        second = build_model(settings, seen, device, group)
+        schedule = plan_schedule(settings.train, len(parts[0]))
+        Trainer(second, seen, settings, replace(schedule, epochs=run.history.kept_epoch)).fit(
+            progress
+        )
+        second = second.whole()
 
     @torch.no_grad()
     def fitted() -> dict[str, Any]:
@@ -216,8 +234,7 @@ def with_fitted_reranker(run: Run, progress: bool) -> Model:
         fitter.fit(model, unseen, progress)
         return {name: weight.cpu() for name, weight in reranker.state_dict().items()}
 
-    state, model = group.first(fitted), run.model.whole()
-    (reranker := settings.create("reranker", model.blueprint)).load_state_dict(state)
+    (reranker := settings.create("reranker", model.blueprint)).load_state_dict(group.first(fitted))
     return model.with_reranker(reranker)
 
 

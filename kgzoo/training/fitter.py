@@ -13,8 +13,14 @@ class Fitter(ABC):
     component_kind: ClassVar[str] = "fitter"
 
     @abstractmethod
-    def hold_out(self, train: FactTable) -> tuple[FactTable, FactTable] | None:
-        """The facts to train a second scorer on, and those to `fit` on. None fits nothing."""
+    def hold_out(
+        self, train: FactTable, valid: FactTable | None
+    ) -> tuple[FactTable, FactTable] | None:
+        """The facts that the scorer learns, and those to `fit` on. None fits nothing.
+
+        Unless the first are `train`, a second scorer is trained on them. `valid` is given only if
+        the reranker `cross_fits`.
+        """
 
     @abstractmethod
     def study(self, model: Model, progress: bool) -> None:

@@ -37,6 +37,8 @@ class History:
     """For each epoch: its number, mean loss and seconds, and any validator's or regularizer's
     figures."""
     kept_epoch: int
+    fitted_on: str | None = None
+    """The split that a reranker was fitted on."""
 
 
 class Trainer:

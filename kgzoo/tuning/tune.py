@@ -22,6 +22,7 @@ def tune(
     *,
     names: Any = None,
     types: Any = None,
+    numbers: Any = None,
     trials: int = COMMAND_OPTIONS["trials"].default,
     grid: bool = False,
     seeds: int = 1,
@@ -41,7 +42,7 @@ def tune(
     """
     for name, count in ("trials", trials), ("seeds", seeds):
         Option(name, int, at_least=1).check(count)
-    fixed, source = user_options(options, config), resolve_source(data, names, types)
+    fixed, source = user_options(options, config), resolve_source(data, names, types, numbers)
     fixed |= {name: str(path) for name, path in fixed.items() if isinstance(path, PathLike)}
     if not isinstance(search, Mapping):
         search = dict.fromkeys([search] if isinstance(search, str) else search)

@@ -13,12 +13,37 @@ class PatternsOptions:
     )
 
 
+@dataclass(frozen=True)
+class PathsOptions(PatternsOptions):
+    subgraph: int | None = option(
+        None,
+        "Entities around a question that the path network reads. By default 128 to 400.",
+        at_least=8,
+        at_most=8192,
+    )
+    path_steps: int | None = option(
+        None, "Training steps of the path network. By default they follow the graph.", at_least=0
+    )
+    text_encoder: str = option(
+        "auto",
+        "A sentence encoder's folder or name on the Hugging Face hub, or none. Under auto, names "
+        "are read by all-MiniLM-L6-v2 if the extra 'text' is installed.",
+    )
+
+
 @hookimpl
 def kgzoo_components() -> list[Component]:
     summary = "Weighs short walks from a question by how often their pattern finds an answer."
     target = "kgzoo_patterns.reranker:Patterns"
     return [
         Component("reranker", "patterns", summary, target, PatternsOptions),
+        Component(
+            "reranker",
+            "paths",
+            "Patterns, and a graph network on the paths around a question. It ranks new entities.",
+            "kgzoo_patterns.paths:Paths",
+            PathsOptions,
+        ),
         Component(
             "fitter",
             "held-out",

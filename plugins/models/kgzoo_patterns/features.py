@@ -22,16 +22,27 @@ class Shortlist:
     """K candidates for each of B questions. Every feature is `[B, K]`."""
 
     def __init__(
-        self, asked: Asked, logs: Tensor, votes: Sequence[Votes], rates: Sequence[Tensor], size: int
+        self,
+        asked: Asked,
+        logs: Tensor,
+        votes: Sequence[Votes],
+        rates: Sequence[Tensor],
+        size: int,
+        sources: Sequence[Tensor] = (),
     ) -> None:
-        """`logs` has the scorer's log-probabilities, and `rates` each vote's pattern's."""
+        """`logs` has the scorer's log-probabilities, and `rates` each vote's pattern's.
+
+        If `logs` is a mixture, each of its `sources` has its best candidates listed.
+        """
         self._asked, self._votes, self._rates = asked, votes, rates
         promise = logs.clamp(min=LOWEST_LOG).exp_().masked_fill_(logs == -torch.inf, -1)
         for cast, rate, trust in zip(votes, rates, _TRUST, strict=True):
             promise.view(-1).scatter_add_(0, cast.cell, trust * rate * cast.share)
         # Half the list is the scorer's alone, since label smoothing can make its odds very flat.
         size = min(size, logs.shape[1])
-        promise.scatter_(1, logs.topk(size // 2, sorted=False).indices, torch.inf)
+        for own in sources or [logs]:
+            count = size // max(2, len(sources) + 1)
+            promise.scatter_(1, own.topk(count, sorted=False).indices, torch.inf)
         self.ids = promise.topk(size, sorted=False).indices
         self.logs = logs.gather(1, self.ids)
         entries = torch.arange(self.ids.numel(), dtype=torch.int32, device=logs.device)
@@ -40,24 +51,16 @@ class Shortlist:
 
     def features(
         self, graph: Graph, walks: Sequence[Walks], vectors: Tensor, known: Tensor
-    ) -> Tensor:
-        columns = [
-            *self._of_scorer(),
+    ) -> list[Tensor]:
+        return [
+            *of_log_probabilities(self.logs),
             *self._of_votes(),
             *self._of_links(walks[0]),
             *self._of_agreement(walks),
             *self._of_candidate(graph),
-            *self._of_likeness(graph, vectors),
+            *self.of_likeness(graph, vectors),
             *(each[:, None].expand_as(self.ids) for each in self._of_question(graph, known)),
         ]
-        return torch.stack([column.to(self.logs) for column in columns], 2)
-
-    def _of_scorer(self) -> Iterator[Tensor]:
-        logs = self.logs.clamp(min=LOWEST_LOG)
-        yield (logs + 8) / 3
-        yield (logs - logs.amax(1, keepdim=True)) / 3
-        yield 3 * logs.exp()
-        yield _squash(torch.searchsorted((-logs).sort().values, -logs), 1)
 
     def _of_votes(self) -> Iterator[Tensor]:
         for cast, rates in zip(self._votes, self._rates, strict=True):
@@ -98,7 +101,7 @@ class Shortlist:
         yield from (_squash(times), times == 0, times == 1, _squash(graph.degree[self.ids]))
         yield (self.ids[:, :, None] == self._asked.entities[:, None]).any(2)
 
-    def _of_likeness(self, graph: Graph, vectors: Tensor) -> Sequence[Tensor]:
+    def of_likeness(self, graph: Graph, vectors: Tensor) -> Sequence[Tensor]:
         """Cosines: of a candidate with the given entities and with their answers, and of those
         entities with the ones that the candidate answers."""
         asked, candidates, parts = self._asked, vectors[self.ids], []
@@ -128,6 +131,14 @@ class Shortlist:
     def _gathered(self, entry: Tensor, values: Tensor, how: str) -> Tensor:
         total = values.new_zeros(self.ids.numel())
         return total.scatter_reduce_(0, entry, values, how).view_as(self.ids)
+
+
+def of_log_probabilities(logs: Tensor) -> Iterator[Tensor]:
+    logs = logs.clamp(min=LOWEST_LOG)
+    yield (logs + 8) / 3
+    yield (logs - logs.amax(1, keepdim=True)) / 3
+    yield 3 * logs.exp()
+    yield _squash(torch.searchsorted((-logs).sort().values, -logs), 1)
 
 
 def _squash(amount: Tensor, unit: float = 0.3) -> Tensor:

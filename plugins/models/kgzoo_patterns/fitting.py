@@ -1,5 +1,4 @@
-"""Fits a reranker. A scorer is too sure of the facts that it has learned, so a second one is
-trained without some, and the reranker learns from how that one fares on them."""
+"""Fits a reranker on facts that its scorer has not learned, since it is too sure of the others."""
 
 import logging
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from kgzoo import CandidateScorer, FactTable, Fitter, Model, Queries, open_slot
 log = logging.getLogger("kgzoo.reranking")
 
 # On fewer facts than this, a reranker would learn noise.
-FEWEST_FACTS = 1000
+FEWEST_FACTS, _FEWEST_VALIDATED = 1000, 400
 _HELD_SHARE, _MOST_HELD = 1 / 8, 20_000
 _STUDIED_PER_RELATION, _MOST_STUDIED = 1000, 80_000
 # Of one fact's qualifiers, so that those limits bound the time and the memory too.
@@ -21,10 +20,17 @@ _MOST_ASKED = 4
 
 
 class HeldOutFitter(Fitter):
-    def hold_out(self, train: FactTable) -> tuple[FactTable, FactTable] | None:
+    def hold_out(
+        self, train: FactTable, valid: FactTable | None
+    ) -> tuple[FactTable, FactTable] | None:
+        """Without enough validation facts, a second scorer is trained without some of `train`."""
         if len(train) < FEWEST_FACTS:
             log.info(f"No reranker is fitted: that needs {FEWEST_FACTS:,} training facts.")
             return None
+        if valid and len(valid) >= _FEWEST_VALIDATED:
+            valid = valid.spread_sample(_MOST_HELD)
+            log.info(f"Fitting the reranker, with {len(valid):,} validation facts.")
+            return train, valid
         count = min(int(len(train) * _HELD_SHARE), _MOST_HELD)
         log.info(f"Fitting the reranker, which takes a second training without {count:,} facts.")
         unseen, seen = torch.randperm(len(train), device="cpu").tensor_split([count])

@@ -20,7 +20,8 @@ class Graph:
         width = min(int(facts.widths.max()), MOST_MEMBERS - 2)
         pairs = facts.padded_qualifiers(torch.arange(len(facts), device=device), width)
         self.members = torch.cat([facts.triples[:, ::2], pairs[..., 1]], 1)
-        self.places = places_of(facts.triples[:, 1:2], pairs[..., 0])
+        self.relations, self.roles = facts.triples[:, 1:2], pairs[..., 0]
+        self.places = places_of(self.relations, self.roles)
         present = self.members >= 0
         self.degree = self.members[present].bincount(minlength=entities)
         self._filled, counts = mix(self.members, self.places)[present].unique(return_counts=True)
@@ -40,6 +41,7 @@ class Graph:
         self.fact, start, end, self.kind, bundle = (
             each[order] for each in (fact, start, end, kind, bundle)
         )
+        self.start, self.end = start, end
         self.target, self.arrival = self.members[self.fact, end], self.places[self.fact, end]
         self.share = 1 / sizes[bundle]
         self.link_count = source.bincount(minlength=self.entities)

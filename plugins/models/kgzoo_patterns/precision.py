@@ -1,12 +1,12 @@
 """How often each pattern has reached the answer."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from kgzoo_patterns.learning import take_saved_sizes
 from kgzoo_patterns.places import find
 
 # Every pattern starts with this many misses, so that one lucky hit says little.
@@ -22,7 +22,7 @@ class PatternPrecision(nn.Module):
         super().__init__()
         self.register_buffer("patterns", torch.zeros(0, dtype=torch.long))
         self.register_buffer("rates", torch.zeros(1))
-        self.register_load_state_dict_pre_hook(_take_saved_sizes)  # type: ignore[no-untyped-call]
+        self.register_load_state_dict_pre_hook(take_saved_sizes)  # type: ignore[no-untyped-call]
 
     def count(self, trials: Iterable[tuple[Tensor, Tensor]]) -> None:
         """From patterns that voted, each with whether it reached the answer."""
@@ -44,10 +44,3 @@ def _merged(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
     patterns, places = torch.cat([part[0] for part in parts]).unique(return_inverse=True)
     counts = torch.cat([part[1] for part in parts])
     return patterns, counts.new_zeros(len(patterns), 2).index_add_(0, places, counts)
-
-
-def _take_saved_sizes(
-    record: PatternPrecision, state: dict[str, Tensor], prefix: str, *_: Any
-) -> None:
-    for name, own in record.named_buffers():
-        setattr(record, name, own.new_empty(state[prefix + name].shape))

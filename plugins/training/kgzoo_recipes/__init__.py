@@ -124,7 +124,7 @@ def kgzoo_components() -> list[Component]:
         Component(
             "recipe",
             "roles",
-            "The default on one graph: the roles scorer, reranked by patterns.",
+            "The default on one graph: the roles scorer, reranked by paths.",
             ROLES,
             default_for="one graph",
         ),

@@ -3,7 +3,8 @@
 from kgzoo_recipes.roles import ROLES
 
 # The relation slot takes a third of the time, and adds nothing to the entities' ranks.
-_ENTITIES = ROLES | {"dim": 256, "relation_weight": 0.0, "shortlist": 200, "walks": 6144}
+_ENTITIES = ROLES | {"dim": 256, "relation_weight": 0.0, "penalty": "none", "dropout": 0.15}
+_ENTITIES |= {"reranker": "patterns", "shortlist": 200, "walks": 6144}
 # A penalty takes the place of label smoothing.
 _COMPLEX = {"scorer": "complex", "dim": 1000, "penalty": "n3", "label_smoothing": 0.0}
 

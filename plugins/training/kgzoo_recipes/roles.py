@@ -2,8 +2,11 @@
 
 ROLES = {
     "scorer": "roles",
-    "reranker": "patterns",
+    "reranker": "paths",
     "dim": 192,
+    "penalty": "dura",
+    "penalty_weight": 0.03,
+    "dropout": 0.1,
     "learning_rate": 0.1,
     "epochs_scale": 0.5,
     "relation_weight": 0.2,
