@@ -98,7 +98,7 @@ def extended_model(trained: Model, own: Dataset, dataset: Dataset, settings: Set
     places = own.vocabulary.entities.find_all(dataset.vocabulary.entities.names).to(model.device)
     has_vectors = any("entities" in axes.values() for axes in model.axes.values())
     if is_needed := has_vectors and bool((places < 0).any()):
-        log.info(f"{int((places < 0).sum()):,} of the {len(places):,} entities are new.")
+        log.info(f"New entities: {int((places < 0).sum()):,} of {len(places):,}.")
         _require_inductive(settings)
         model.is_new = (places < 0) | ~was_seen[places]
     if not (trained.reranking or is_needed):

@@ -17,7 +17,7 @@ class PatternsOptions:
 class PathsOptions(PatternsOptions):
     subgraph: int | None = option(
         None,
-        "Entities around a question that the path network reads. By default 128 to 400.",
+        "Entities around a question that the path network reads. By default 32 to 400.",
         at_least=8,
         at_most=8192,
     )

@@ -26,6 +26,7 @@ log = logging.getLogger("kgzoo.reranking")
 
 # The more entities, the further off an answer may lie, and the more the path network has to learn.
 _ENTITIES_PER_NODE, _SUBGRAPH_SIZES = 100, (128, 400)
+_FEWEST_ENTITIES_PER_NODE, _FEWEST_NODES = 8, 32
 _ENTITIES_SQUARED_PER_STEP, _STEPS = 800**2, (150, 3000)
 # Before any fitting, a whole name in a description adds this to a candidate's log-odds.
 _OVERLAP_ODDS = 6
@@ -46,6 +47,7 @@ class Paths(Patterns):
         self._labels, self.paths = blueprint.vocabulary.entities, PathNetwork(relations, roles)
         self.text = TextEvidence(options.text_encoder, self._labels, 2 * relations + roles)
         usual = _within(len(self._labels) / _ENTITIES_PER_NODE, _SUBGRAPH_SIZES)
+        usual = min(usual, max(len(self._labels) // _FEWEST_ENTITIES_PER_NODE, _FEWEST_NODES))
         self.register_buffer("subgraph", torch.tensor(options.subgraph or usual))
         self.register_buffer("uses_numbers", torch.tensor(False))
 
