@@ -170,3 +170,17 @@ def test_values_are_estimated_from_the_graph_and_never_from_themselves(tmp_path)
     assert row["value"] is None and row["estimate"] == pytest.approx(1989, abs=3)
     with pytest.raises(kgzoo.KgzooError, match="'founded' has 20 values"):
         run.estimate("founded")
+
+
+def test_the_order_of_ids_tells_nothing():
+    """WordNet's ids, for one, are near each other for related senses."""
+    rng = random.Random(0)
+    facts = [(x, "next", x + 1) for x in range(1, 2600, 2)]
+    rng.shuffle(facts)
+
+    def ranks(prefix):
+        named = [(f"{prefix}{head}", r, f"{prefix}{tail}") for head, r, tail in facts]
+        run = kgzoo.train({"train": named[50:], "test": named[:50]}, **QUICK)
+        return run.evaluate(slots="tail").ranks["rank"]
+
+    assert ranks("").equals(ranks("n"))
