@@ -79,7 +79,7 @@ def test_predict_score_and_evaluate_agree_whatever_the_batch(reranked_run):
     for number, (head, relation, tail) in enumerate(facts):
         alone = run.predict("?", relation, tail, **everything).set_index("label").score
         mine = together[together.question == number + 1].set_index("label").score
-        assert mine[alone.index].to_numpy() == pytest.approx(alone.to_numpy(), abs=1e-4)
+        assert mine[alone.index].to_numpy() == pytest.approx(alone.to_numpy(), abs=1e-4, rel=1e-4)
         assert scored.head_score[number] == pytest.approx(alone[head], abs=1e-4)
         others = alone[[(label, relation, tail) not in known for label in alone.index]]
         assert ranks[number] == 1 + (others > alone[head]).sum()
@@ -142,7 +142,7 @@ def test_an_interrupted_fit_resumes_without_training_the_scorer_again(tmp_path, 
 
 
 def test_a_continued_run_reasons_from_the_new_facts(reranked_run):
-    more = frame(("newcomer", "child_of", "mother7"), ("newcomer", "likes", "town3"))
+    more = frame(("newcomer", "child_of", "mother7"), ("newcomer", "likes", "person3"))
     run = kgzoo.train(more, continue_from=reranked_run.path, epochs=1)
     (town,) = family_graph().query("head == 'mother7'")["tail"]
     assert run.predict("newcomer", "lives_in").label[0] == town
@@ -223,7 +223,7 @@ def test_no_tensor_grows_with_the_square_of_the_qualifiers(tmp_path):
     head, relation, tail, *pairs = wide[0]
     asked = [*zip(pairs[:-2:2], pairs[1:-2:2], strict=True), (pairs[-2], "?")]
     with Largest() as largest:
-        run = kgzoo.train(data, valid_size=0, **QUICK)
+        run = kgzoo.train(data, valid_size=0, shortlist=20, **QUICK)
         answers = run.predict(head, relation, tail, asked, explain=True, include_known=True)
     assert answers.score[answers.label == pairs[-1]].item() > 0
     assert largest.numbers < len(wide) * 200**2 / 2

@@ -189,8 +189,8 @@ def edited(run, folder, change):
 
 @pytest.mark.parametrize("name", ["weights", "reranker", "checkpoint"])
 def test_a_file_from_another_run_is_noticed(tmp_path, name):
-    for epochs in 1, 2:
-        kgzoo.train(out=tmp_path / str(epochs), epochs=epochs, dim=8, walks=16)
+    for seed in 1, 2:
+        kgzoo.train(out=tmp_path / str(seed), seed=seed, epochs=1, dim=8, walks=16, path_steps=0)
     shutil.copy(tmp_path / "2" / f"{name}.safetensors", tmp_path / "1")
     with pytest.raises(kgzoo.KgzooError, match=f"damaged.*{name}.safetensors belongs to another"):
         kgzoo.load(tmp_path / "1")

@@ -13,6 +13,8 @@ from typing import Any
 import torch
 
 from kgzoo.data.dataset import Dataset
+from kgzoo.data.fact_table import FactTable
+from kgzoo.data.leakage import leakage_groups
 from kgzoo.data.output import Content, free_name
 from kgzoo.data.source import Source, resolve_source
 from kgzoo.distributed.files import write_together
@@ -40,6 +42,8 @@ from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import History, Trainer
 
 log = logging.getLogger(__name__)
+
+_RARELY_GIVEN_AWAY = 0.02
 
 Watcher = Callable[[list[dict[str, float]]], None]
 
@@ -209,10 +213,13 @@ def _fit(
 def with_fitted_reranker(run: Run, progress: bool) -> Model:
     settings, device, group = run.settings, run.model.device, run.model.group
     fitter: Fitter = settings.hook("fitter", "rerankers")()
-    train, valid = run.dataset.splits["train"], run.dataset.splits.get("valid")
-    may_use_valid = valid and settings.component("reranker").load().cross_fits
-    spare = valid[~valid.isin(run.dataset.learned)] if valid and may_use_valid else None
-    if not (parts := fitter.hold_out(train, spare)):
+    train, may_use_valid = (
+        run.dataset.splits["train"],
+        settings.component("reranker").load().cross_fits,
+    )
+    if not (
+        parts := fitter.hold_out(train, _typical_valid(run.dataset) if may_use_valid else None)
+    ):
         return run.model
     second = model = run.model.whole()
     unseen = parts[1].to(device)
@@ -236,6 +243,21 @@ def with_fitted_reranker(run: Run, progress: bool) -> Model:
 
     (reranker := settings.create("reranker", model.blueprint)).load_state_dict(group.first(fitted))
     return model.with_reranker(reranker)
+
+
+def _typical_valid(dataset: Dataset) -> FactTable | None:
+    """The validation facts, if they are like the facts that a graph lacks.
+
+    kgzoo holds a fact out together with any that give it away. A reranker that was fitted on those
+    would learn that a known reverse, say, is never a sign of a missing fact.
+    """
+    if not (valid := dataset.splits.get("valid")):
+        return None
+    if "valid" in dataset.held_out:
+        groups = leakage_groups(dataset.splits["train"])
+        if (groups.bincount()[groups] > 1).float().mean() > _RARELY_GIVEN_AWAY:
+            return None
+    return valid[~valid.isin(dataset.learned)]
 
 
 def _with_best_weights(

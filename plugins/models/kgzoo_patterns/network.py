@@ -96,8 +96,9 @@ class CrossFitted(nn.Module):
 
     def add_folds(self, features: int) -> list[RerankingNetwork]:
         """The number of features depends on what the graph has, such as text or numbers."""
-        networks = [RerankingNetwork(self._tasks, features) for _ in range(_FOLDS)]
-        self.folds = nn.ModuleList(networks).to(self.fitted.device)
+        with self.fitted.device:
+            networks = [RerankingNetwork(self._tasks, features) for _ in range(_FOLDS)]
+        self.folds = nn.ModuleList(networks)
         return networks
 
 

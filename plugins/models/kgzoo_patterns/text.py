@@ -62,7 +62,8 @@ class TextEvidence(nn.Module):
         self.read()
 
     def add_scorer(self, dim: int) -> "TextScorer":
-        self.scorer = TextScorer(self._places, dim).to(self.compares_words.device)
+        with self.compares_words.device:
+            self.scorer = TextScorer(self._places, dim)
         return self.scorer
 
     def read(self) -> None:
