@@ -110,6 +110,8 @@ def test_a_labels_value(label, value):
         "entity,attribute,value\na,born,1990-07-01\na,height,1.5\nb,height,1200\nb,born,NA\n",
         "id;born;height;remark\na;1990-07-01;1,5;tall\nb;;1200;\n",
         'id,born,height\na,1990-07-01,1.5\nb,,"1,200"\n',
+        "value,note,attribute,id\n1990/07/01,x,born,a\n1.5,y,height,a\n1 200,z,height,b\n",
+        "born;id;height\ndate;;m\n1970-01-01;other;2\n1990-07-01;a;1,5\n;b;1.200,0\n",
     ],
 )
 def test_files_of_numbers(content, tmp_path):
@@ -123,6 +125,7 @@ def test_files_of_numbers(content, tmp_path):
     [
         ("a\theight\t1\nb\theight\ttall\n", "the height of 'b' is 'tall'"),
         ("a\theight\t1,200\nb\theight\t3\n", "decimal comma or one between thousands"),
+        ("id\tborn\na\t01/07/1990\n", "the born of 'a' is '01/07/1990'"),
         ("a\t1\nb\t2\n", "a header that names the attribute"),
         ("x\theight\t1\n", "gives no numbers"),
     ],
