@@ -111,7 +111,9 @@ def test_a_missing_reverse_is_found_though_no_validation_fact_has_its_reverse_in
     facts = [x[:3] for x in random_statements(4000, 0, 300, widths=(0,)) if x[0] < x[2]]
     reverses = [(tail, relation, head) for head, relation, tail in facts]
     run = kgzoo.train(
-        {"train": facts + reverses[30:], "test": reverses[:30]}, **QUICK, valid_size=400
+        {"train": facts + reverses[30:], "test": reverses[:30]},
+        **QUICK | {"walks": 512},
+        valid_size=400,
     )
     ranks = run.evaluate(slots="tail").ranks.query("leakage == 'given_away'")["rank"]
     assert len(ranks) > 10 and (1 / ranks).mean() > 0.8

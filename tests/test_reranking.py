@@ -223,7 +223,7 @@ def test_no_tensor_grows_with_the_square_of_the_qualifiers(tmp_path):
     head, relation, tail, *pairs = wide[0]
     asked = [*zip(pairs[:-2:2], pairs[1:-2:2], strict=True), (pairs[-2], "?")]
     with Largest() as largest:
-        run = kgzoo.train(data, valid_size=0, shortlist=20, **QUICK)
+        run = kgzoo.train(data, valid_size=0, subgraph=8, **QUICK)
         answers = run.predict(head, relation, tail, asked, explain=True, include_known=True)
     assert answers.score[answers.label == pairs[-1]].item() > 0
     assert largest.numbers < len(wide) * 200**2 / 2
