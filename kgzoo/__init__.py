@@ -52,6 +52,7 @@ from kgzoo.errors import FolderInUse as FolderInUse
 from kgzoo.errors import KgzooError as KgzooError
 from kgzoo.errors import is_out_of_memory as is_out_of_memory
 from kgzoo.errors import unknown as unknown
+from kgzoo.evaluation.chunks import in_threads as in_threads
 from kgzoo.evaluation.metrics import Evaluation as Evaluation
 from kgzoo.evaluation.scoring import CandidateScorer as CandidateScorer
 from kgzoo.evaluation.scoring import require_finite as require_finite

@@ -39,7 +39,7 @@ def map_chunks[T](work: Callable[[int], T], chunks: Sequence[int], workers: int)
     A tile's operations are too short for torch to share well among cores. With a chunk for each
     worker, every core keeps its own cache, and one worker's Python overlaps another's arithmetic.
     """
-    if min(workers, len(chunks)) == 1:
+    if min(workers, len(chunks)) <= 1:
         yield from map(work, chunks)
         return
     threads = torch.get_num_threads()
@@ -51,3 +51,9 @@ def map_chunks[T](work: Callable[[int], T], chunks: Sequence[int], workers: int)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+def in_threads[T, R](work: Callable[[T], R], items: Sequence[T], device: torch.device) -> list[R]:
+    """`map(work, items)` without gradients, and on a CPU several at once."""
+    unrecorded = torch.no_grad()(lambda index: work(items[index]))
+    return list(map_chunks(unrecorded, range(len(items)), worker_count(device)))

@@ -1,10 +1,13 @@
 """A small network that corrects the scorer's odds. Untrained, it leaves them as they are."""
 
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from kgzoo import in_threads
 from kgzoo_patterns.features import LOWEST_LOG
 from kgzoo_patterns.learning import minimise, take_saved_sizes
 from kgzoo_patterns.places import find
@@ -49,13 +52,9 @@ class RerankingNetwork(nn.Module):
         listed = torch.baddbmm(bent, features, (slopes + self.slopes)[..., None])
         return torch.cat([listed[..., 0], self.others(summary)], 1)
 
-    def fit(self, cases: Cases, answers: Tensor, rows: Tensor | None = None) -> None:
-        """On all cases, or on those in `rows`."""
-        rows = torch.arange(len(answers), device=answers.device) if rows is None else rows
-        size = min(max(len(rows) // _STEPS_PER_EPOCH, _BATCH_SIZES[0]), _BATCH_SIZES[1])
-        epochs = min(max(_FEWEST_STEPS * size // len(rows), _EPOCHS[0]), _EPOCHS[1])
-        orders = (rows[torch.randperm(len(rows), device=rows.device)] for _ in range(epochs))
-        batches = [batch for order in orders for batch in order.split(size)]
+    def fit(self, cases: Cases, answers: Tensor, batches: list[Tensor] | None = None) -> None:
+        """On all cases, or on these `batches` of their rows."""
+        batches = batches or _batches(torch.arange(len(answers), device=answers.device))
 
         def loss(batch: Tensor) -> Tensor:
             own = cases.select(batch)
@@ -90,9 +89,13 @@ class CrossFitted(nn.Module):
 
     def fit(self, cases: Cases, answers: Tensor) -> None:
         self.fitted = cases.question.unique()
-        for fold, network in enumerate(self.add_folds(cases.features.shape[2])):
-            if len(rows := (_fold(cases) != fold).nonzero()[:, 0]):
-                network.fit(cases, answers, rows)
+        # The batches are drawn first, so that threads cannot change their order.
+        jobs = [
+            partial(network.fit, cases, answers, _batches(rows))
+            for fold, network in enumerate(self.add_folds(cases.features.shape[2]))
+            if len(rows := (_fold(cases) != fold).nonzero()[:, 0])
+        ]
+        in_threads(call, jobs, answers.device)
 
     def add_folds(self, features: int) -> list[RerankingNetwork]:
         """The number of features depends on what the graph has, such as text or numbers."""
@@ -106,6 +109,13 @@ def _take_saved_folds(own: CrossFitted, state: dict[str, Tensor], prefix: str, *
     take_saved_sizes(own, state, prefix)
     if (slopes := state.get(f"{prefix}folds.0.slopes")) is not None:
         own.add_folds(len(slopes))
+
+
+def _batches(rows: Tensor) -> list[Tensor]:
+    size = min(max(len(rows) // _STEPS_PER_EPOCH, _BATCH_SIZES[0]), _BATCH_SIZES[1])
+    epochs = min(max(_FEWEST_STEPS * size // len(rows), _EPOCHS[0]), _EPOCHS[1])
+    orders = (rows[torch.randperm(len(rows), device=rows.device)] for _ in range(epochs))
+    return [batch for order in orders for batch in order.split(size)]
 
 
 def _fold(cases: Cases) -> Tensor:

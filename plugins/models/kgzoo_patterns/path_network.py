@@ -49,11 +49,7 @@ class Edges(NamedTuple):
 
 
 class PathNetwork(nn.Module):
-    def __init__(
-        self,
-        relations: int,
-        roles: int,
-    ) -> None:
+    def __init__(self, relations: int, roles: int) -> None:
         super().__init__()
         places, dim, layers = 2 * relations + roles, _DIM, _LAYERS
 

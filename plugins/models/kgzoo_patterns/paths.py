@@ -12,10 +12,11 @@ from torch.nn.functional import normalize
 
 from kgzoo import Blueprint, FactTable, Queries, Reason, Vocabulary
 from kgzoo_patterns import PathsOptions
+from kgzoo_patterns.budget import subgraph_size, training_steps
 from kgzoo_patterns.features import Shortlist, of_log_probabilities
 from kgzoo_patterns.network import CrossFitted
 from kgzoo_patterns.path_network import PathNetwork, Surroundings
-from kgzoo_patterns.path_training import BATCH_SIZE, train_paths
+from kgzoo_patterns.path_training import train_paths
 from kgzoo_patterns.quantities import Quantities
 from kgzoo_patterns.reranker import Listed, Patterns
 from kgzoo_patterns.sentences import load_encoder
@@ -24,10 +25,6 @@ from kgzoo_patterns.text import TextEvidence, chosen_encoder
 
 log = logging.getLogger("kgzoo.reranking")
 
-# The more entities, the further off an answer may lie, and the more the path network has to learn.
-_ENTITIES_PER_NODE, _SUBGRAPH_SIZES = 100, (128, 400)
-_FEWEST_ENTITIES_PER_NODE, _FEWEST_NODES = 8, 32
-_ENTITIES_SQUARED_PER_STEP, _STEPS = 800**2, (150, 3000)
 # Before any fitting, a whole name in a description adds this to a candidate's log-odds.
 _OVERLAP_ODDS = 6
 # Questions are also fitted without the scorer, as those about new entities are asked. Fewer of
@@ -46,8 +43,8 @@ class Paths(Patterns):
         self._sizes = relations, roles = blueprint.base_relations, blueprint.sizes.roles
         self._labels, self.paths = blueprint.vocabulary.entities, PathNetwork(relations, roles)
         self.text = TextEvidence(options.text_encoder, self._labels, 2 * relations + roles)
-        usual = _within(len(self._labels) / _ENTITIES_PER_NODE, _SUBGRAPH_SIZES)
-        usual = min(usual, max(len(self._labels) // _FEWEST_ENTITIES_PER_NODE, _FEWEST_NODES))
+        usual = subgraph_size(blueprint.train, len(self._labels))
+        self._usual_steps = training_steps(blueprint.train, len(self._labels))
         self.register_buffer("subgraph", torch.tensor(options.subgraph or usual))
         self.register_buffer("uses_numbers", torch.tensor(False))
 
@@ -70,10 +67,9 @@ class Paths(Patterns):
         self.text.read()
 
     def fit(self, questions: Iterable[tuple[Queries, Tensor]]) -> None:
-        if (steps := self.options.path_steps) is None:
-            steps = _within(len(self._labels) ** 2 / _ENTITIES_SQUARED_PER_STEP, _STEPS)
-            steps = min(steps, math.ceil(int(self._graph.degree.sum()) / BATCH_SIZE))
-        if steps:
+        given = self.options.path_steps
+        if steps := self._usual_steps if given is None else given:
+            log.info(f"Training the path network for {steps:,} steps.")
             train_paths(self.paths, self._around, steps)
         self._read_profiles()
         self.text.fit(self._around)
@@ -109,12 +105,10 @@ class Paths(Patterns):
         subgraphs = self._around.sampler.around(questions)
         chances = self._by_paths(questions, subgraphs, known)[0, answers].exp().tolist()
         paths = self._around.sampler.shortest_paths(questions, subgraphs)
-        return [
-            own or [Reason(chance, paths[answer])] * bool(paths.get(answer) and chance)
-            if answer in paths
-            else own
-            for own, answer, chance in zip(reasons, answers.tolist(), chances, strict=True)
-        ]
+        for own, answer, chance in zip(reasons, answers.tolist(), chances, strict=True):
+            if not own and chance and (path := paths.get(answer)):
+                own.append(Reason(chance, path))
+        return reasons
 
     def _by_use_of_scorer(self, queries: Queries) -> Iterator[tuple[Tensor, bool]]:
         """The scorer knows nothing of a new entity, and little of a graph that is mostly new."""
@@ -178,7 +172,3 @@ class Paths(Patterns):
         vectors = self._vectors if uses_scorer else self._profile_directions
         listing = sources if len(sources) > 1 else []
         return self.shortlisted(queries, logs, vectors, listing, more_features)
-
-
-def _within(value: float, limits: tuple[int, int]) -> int:
-    return min(max(round(value), limits[0]), limits[1])

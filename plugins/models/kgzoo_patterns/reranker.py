@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from kgzoo import Blueprint, FactTable, Queries, Reason, Reranker
+from kgzoo import Blueprint, FactTable, Queries, Reason, Reranker, in_threads
 from kgzoo_patterns import PatternsOptions
 from kgzoo_patterns.features import FEATURES, Shortlist
 from kgzoo_patterns.graph import Graph
@@ -61,13 +62,16 @@ class Patterns(Reranker):
 
     def examples(
         self, queries: Queries, scores: Tensor, cases_of: CasesOf
-    ) -> Iterator[tuple[Tensor, ...]]:
+    ) -> list[tuple[Tensor, ...]]:
         """The columns of cases, and last each answer's place in its shortlist."""
-        for rows in self._chunks(queries):
+
+        def example(rows: slice) -> tuple[Tensor, ...]:
             _, ids, cases = cases_of(queries[rows], scores[rows])
             is_answer = ids == queries.answers[rows]
             answers = is_answer.byte().argmax(1).where(is_answer.any(1), ids.shape[1])
-            yield cases.features.half(), *cases[1:], answers
+            return cases.features.half(), *cases[1:], answers
+
+        return in_threads(example, self._chunks(queries), scores.device)
 
     def fit_network(self, examples: list[tuple[Tensor, ...]]) -> None:
         *columns, answers = map(torch.cat, zip(*examples, strict=True))
@@ -94,15 +98,17 @@ class Patterns(Reranker):
     def _trials(
         self, queries: Queries, known: Tensor, facts: Tensor
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        for rows in self._chunks(queries):
+        def trials(rows: slice) -> list[tuple[Tensor, Tensor]]:
             walker = self._walker(Asked.of(queries[rows]), facts[rows])
             is_answer = torch.zeros_like(known[rows]).scatter_(1, queries.answers[rows], True)
+            found = []
             for cast in cast_votes(walker, known[rows])[0]:
                 reached = cast.voter[is_answer.view(-1).index_select(0, cast.cell)]
-                yield (
-                    cast.patterns,
-                    cast.share.new_zeros(len(cast.patterns)).index_fill_(0, reached, 1),
-                )
+                hits = cast.share.new_zeros(len(cast.patterns)).index_fill_(0, reached, 1)
+                found.append((cast.patterns, hits))
+            return found
+
+        return chain.from_iterable(in_threads(trials, self._chunks(queries), known.device))
 
     def shortlisted(
         self,
