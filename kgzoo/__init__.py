@@ -30,6 +30,7 @@ from kgzoo.data.metadata import Metadata as Metadata
 from kgzoo.data.metadata_files import node_metadata as node_metadata
 from kgzoo.data.metadata_files import split_types as split_types
 from kgzoo.data.numbers import as_number as as_number
+from kgzoo.data.numbers import entity_values as entity_values
 from kgzoo.data.output import FolderKind as FolderKind
 from kgzoo.data.output import free_name as free_name
 from kgzoo.data.output import numbered_names as numbered_names
@@ -43,6 +44,7 @@ from kgzoo.data.split import split_data as split_data
 from kgzoo.data.statements import Statements as Statements
 from kgzoo.data.table_files import qualifiers_as_text as qualifiers_as_text
 from kgzoo.data.table_files import reason_as_text as reason_as_text
+from kgzoo.data.table_files import statement_table as statement_table
 from kgzoo.data.table_files import write_table as write_table
 from kgzoo.data.truth import TRUTH_VALUES as TRUTH_VALUES
 from kgzoo.data.tsv import encode_tsv as encode_tsv
@@ -96,6 +98,9 @@ from kgzoo.registry.options import option as option
 from kgzoo.registry.settings import CHOOSERS as CHOOSERS
 from kgzoo.registry.settings import read_options as read_options
 from kgzoo.registry.settings import train_options as train_options
+from kgzoo.runs.callback import Callback as Callback
+from kgzoo.runs.comparison import Comparison as Comparison
+from kgzoo.runs.comparison import compare as compare
 from kgzoo.runs.run import Run as Run
 from kgzoo.runs.run import load as load
 from kgzoo.runs.train import train as train

@@ -92,6 +92,8 @@ def test_every_kind_of_plugin_can_be_started(kind, tmp_path, monkeypatch, domain
             advice[-1] = advice[-1].replace("FILE", str(file), 1)
         if kind == "export":
             assert kgzoo.my_export(kgzoo.untrained([("a", "r", "b")])) == 2
+        elif kind == "analysis":
+            assert kgzoo.untrained([("a", "r", "A")]).duplicates().other.tolist() == ["A"]
         elif kind != "dataset":
             printed = command(*advice[-1].split()[1:], "--epochs", 1, "--dim", 8)
             assert ("qualified" if kind == "task" else "Saved the weights") in printed

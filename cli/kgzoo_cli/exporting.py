@@ -33,12 +33,17 @@ def export(run: str, out: str, **options: Any) -> None:
 @run_argument
 @click.option("--out", metavar="FILE.html", required=True)
 @click.option("--split", type=click.Choice(kgzoo.SPLITS), help="[default: test, or else valid]")
+@click.option(
+    "--flaws/--no-flaws",
+    default=True,
+    help="List likely missing, wrong and doubled facts.  [default: yes]",
+)
 @slots_flag
 @filter_flag
 @candidates_flag
 @overwrite_flag
 @device_flag
 def report(run: str, out: str, device: str, **options: Any) -> None:
-    """Write one page with the metrics, the learning curves and a map of the entities."""
+    """Write one page with the metrics, the graph's likely flaws and a map of the entities."""
     kgzoo.load(run, device=device).report(out, **options)
     click.echo(f"Wrote {printable(out)}")

@@ -41,6 +41,8 @@ numbers_flag = click.option(
     metavar="FILE",
     help="Entities, each with an attribute and its number or date. May be repeated.",
 )
+top_flag = click.option("--top", default=20, show_default=True, help="How many to list.")
+out_flag = click.option("--out", metavar="FILE", help="Write a .tsv, .csv or .parquet file.")
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is at --out.")
 among_flag = shared_flag(
     "among", "On two domains: the answers' graph; other is the one that the question is not in."

@@ -10,7 +10,7 @@ _TOPICS = {
     "Reading files": "--format reader --drop-literals --drop-roles --drop-qualifiers",
     "The model": "--reciprocal scorer aggregator --reranker reranker --fitter",
     "Training": "--epochs-scale --batch-size --optimizer optimizer --average --corrupt --compile "
-    "--batches",
+    "--batches --callback callback",
     "Negatives and loss": "--sampler sampler --loss loss --relation-weight --qualifier-weight "
     "--false-weight --penalty penalty --l2",
     "Validation": "--valid-size --test-size --validate-every --validate-by --patience --train-on "

@@ -1,6 +1,7 @@
 """The commands that ask a saved run: `predict`, `score`, `neighbours` and `estimate`."""
 
-from collections.abc import Container
+import sys
+from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,16 +12,16 @@ from kgzoo_cli.flags import (
     among_flag,
     device_flag,
     json_flag,
+    out_flag,
     overwrite_flag,
     run_argument,
 )
-from kgzoo_cli.output import echo_frame
+from kgzoo_cli.output import deliver, deliver_parts, echo_frame, explain_probability
 from kgzoo_cli.sources import open_run, other_graph_flags
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_out_flag = click.option("--out", metavar="FILE", help="Write a .tsv, .csv or .parquet file.")
 _top_flag = click.option("--top", default=10, show_default=True, help="How many answers.")
 _probabilities_flag = click.option(
     "--probabilities", is_flag=True, help="Add probabilities, calibrated on the validation facts."
@@ -41,7 +42,11 @@ _PREDICT_OPTIONS = "top", "among", "type", "include_known", "probabilities", "ex
     metavar="ROLE=VALUE",
     help="May be repeated. In tuples a role is a position: 3, 4, ...",
 )
-@click.option("--questions", metavar="FILE", help="In place of those: facts with one '?' each.")
+@click.option(
+    "--questions",
+    metavar="FILE",
+    help="In place of those: facts with one '?' each, or - for stdin.",
+)
 @click.option("--candidate", "listed", multiple=True, metavar="LABEL", help="Rank only these.")
 @click.option("--candidates", metavar="FILE", help="Or those in a file.")
 @click.option(
@@ -53,7 +58,7 @@ _PREDICT_OPTIONS = "top", "among", "type", "include_known", "probabilities", "ex
 @click.option("--include-known", is_flag=True, help="Also list facts that the run was given.")
 @_probabilities_flag
 @click.option("--explain", is_flag=True, help="Show the training facts that support each answer.")
-@_out_flag
+@out_flag
 @overwrite_flag
 @device_flag
 @json_flag
@@ -78,17 +83,32 @@ def predict(
     asked = {name: options.pop(name) for name in _PREDICT_OPTIONS}
     asked["candidates"] = listed or candidates
     loaded = open_run(run, options, device=device)
+    if asked["probabilities"]:
+        explain_probability(
+            "that this is the answer, if the question has one that the run was not given"
+        )
     if questions is not None:
-        answers = loaded.predict_many(questions, **asked, **options)
+        source = sys.stdin.buffer if questions == "-" else questions
+        parts = loaded.predict_stream(source, **asked, **options)
     else:
         pairs = [_role_and_value(text, loaded.dataset.vocabulary.roles) for text in qualifiers]
-        answers = loaded.predict(slots[0], slots[1], slots[2], pairs, **asked)
-    if answers.empty:
+        parts = iter([loaded.predict(slots[0], slots[1], slots[2], pairs, **asked)])
+    rows = failed = 0
+
+    def shown() -> Iterator["pd.DataFrame"]:
+        nonlocal rows, failed
+        for part in parts:
+            rows, failed = (
+                rows + len(part),
+                failed + (part["error"].count() if "error" in part else 0),
+            )
+            yield part if as_json or asked["include_known"] else part.drop(columns="known")
+
+    deliver_parts(shown(), out, overwrite, as_json)
+    if not rows:
         click.echo("Every candidate completes a known fact; see --include-known.", err=True)
-    if asked["probabilities"]:
-        _explain("that this is the answer, if the question has one that the run was not given")
-    shown = answers if as_json or asked["include_known"] else answers.drop(columns="known")
-    _deliver(shown, out, overwrite, as_json)
+    if failed:
+        raise kgzoo.KgzooError(f"{failed:,} of the questions could not be answered")
 
 
 @click.command(cls=ReadingCommand)
@@ -97,7 +117,7 @@ def predict(
 @click.option("--least", type=int, metavar="N", help="Only the N least plausible, worst first.")
 @other_graph_flags
 @_probabilities_flag
-@_out_flag
+@out_flag
 @overwrite_flag
 @device_flag
 @json_flag
@@ -113,7 +133,13 @@ def score(
     """Score each fact in FILE, or in the run's own graph; higher is more plausible."""
     scored = open_run(run, options, device=device).score(file, **options)
     if options["probabilities"]:
-        _explain("that the fact is true, among as many true facts as randomly altered ones")
+        explain_probability(
+            "that the fact is true, among as many true facts as randomly altered ones"
+        )
+    if options["least"] and file is None:
+        click.echo(
+            "A model scores the facts that it has learned highly; audit finds errors.", err=True
+        )
     if not as_json and out is None:
         shown = (
             "score",
@@ -125,7 +151,7 @@ def score(
             "qualifier_names",
         )
         scored = scored[[x for name in shown for x in (name, f"{name}_name") if x in scored]]
-    _deliver(scored, out, overwrite, as_json)
+    deliver(scored, out, overwrite, as_json)
 
 
 @click.command()
@@ -143,7 +169,7 @@ def neighbours(run: str, label: str, device: str, as_json: bool, **options: Any)
 @click.command()
 @run_argument
 @click.argument("attribute", required=False)
-@_out_flag
+@out_flag
 @overwrite_flag
 @device_flag
 @json_flag
@@ -151,18 +177,7 @@ def estimate(
     run: str, attribute: str | None, out: str | None, overwrite: bool, device: str, as_json: bool
 ) -> None:
     """Estimate each entity's value of ATTRIBUTE, or list the error for each attribute."""
-    _deliver(kgzoo.load(run, device=device).estimate(attribute), out, overwrite, as_json)
-
-
-def _explain(meaning: str) -> None:
-    click.echo(f"A probability is the chance {meaning}.", err=True)
-
-
-def _deliver(table: "pd.DataFrame", out: str | None, overwrite: bool, as_json: bool) -> None:
-    if out is not None:
-        kgzoo.write_table(table, out, overwrite=overwrite)
-    if out is None or as_json:
-        echo_frame(table, as_json)
+    deliver(kgzoo.load(run, device=device).estimate(attribute), out, overwrite, as_json)
 
 
 def _role_and_value(text: str, roles: Container[str]) -> tuple[str, str]:

@@ -11,15 +11,16 @@ import click
 
 import kgzoo
 from kgzoo_cli.data import data
-from kgzoo_cli.evaluation import evaluate
+from kgzoo_cli.evaluation import compare, evaluate
 from kgzoo_cli.exporting import export, report
 from kgzoo_cli.inference import estimate, neighbours, predict, score
 from kgzoo_cli.launch import is_silent
 from kgzoo_cli.output import printable
 from kgzoo_cli.plugins import plugins
+from kgzoo_cli.quality import audit, duplicates, links
 from kgzoo_cli.training import train
 from kgzoo_cli.tuning import tune
-from kgzoo_cli.two_graphs import links, matches
+from kgzoo_cli.two_graphs import matches
 
 _WRITE_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 _MEMORY_ADVICE = {
@@ -75,7 +76,8 @@ _NOTES = _Notes()
 @click.group(
     cls=_Commands,
     commands=[
-        *(train, tune, evaluate, predict, score, neighbours, estimate, links, matches),
+        *(train, tune, evaluate, predict, score, neighbours, estimate),
+        *(links, audit, duplicates, matches, compare),
         *(export, report, data, plugins),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 from unicodedata import category
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     from kgzoo import Evaluation
 
 _JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}\N{SOFT HYPHEN}"
+# Columns that are too long for a table, and the lines that they give under their row.
+_NOTES: dict[str, Callable[[Any], Iterable[str]]] = {
+    "support": lambda reasons: map(kgzoo.reason_as_text, reasons),
+    "reason": lambda text: [text],
+    "correction": lambda text: [f"Likely correction: {text}."],
+    "error": lambda text: [f"Error: {text}"],
+}
 
 
 def printable(text: str) -> str:
@@ -53,7 +60,10 @@ def echo_json(value: Any) -> None:
 
 
 def echo_table(
-    header: Sequence[str], rows: Iterable[Sequence[Any]], notes: Iterable[Sequence[str]] = ()
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    notes: Iterable[Sequence[str]] = (),
+    with_header: bool = True,
 ) -> None:
     """Text goes to the left of its column and numbers to the right. Notes go under their rows."""
     body = list(rows)
@@ -66,19 +76,54 @@ def echo_table(
         ).rstrip()
         for line in lines
     )
-    noted = zip_longest(aligned, [(), *notes], fillvalue="")
+    noted = list(zip_longest(aligned, [(), *notes], fillvalue=""))[not with_header :]
     click.echo("\n".join("\n    ".join([line, *map(printable, own)]) for line, own in noted))
 
 
-def echo_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
+def echo_frame(frame: "pd.DataFrame", as_json: bool = False, with_header: bool = True) -> None:
     if as_json:
-        echo_json(frame.astype(object).where(frame.notna(), None).to_dict("records"))
-    else:
-        frame = kgzoo.qualifiers_as_text(frame)
-        frame = frame.fillna(dict.fromkeys(frame.filter(regex="name$"), ""))
-        notes = [list(map(kgzoo.reason_as_text, each)) for each in frame.get("support", ())]
-        frame = frame.drop(columns="support", errors="ignore")
-        echo_table(list(frame.columns), frame.itertuples(index=False), notes)
+        echo_json(records(frame))
+        return
+    frame = kgzoo.qualifiers_as_text(frame)
+    frame = frame.fillna(dict.fromkeys(frame.filter(regex="name$|^label$"), ""))
+    columns = [name for name in _NOTES if name in frame]
+    notes = [
+        [line for name in columns if row[name] for line in _NOTES[name](row[name])]
+        for row in records(frame[columns])
+    ]
+    frame = frame.drop(columns=columns)
+    echo_table(list(frame.columns), frame.itertuples(index=False), notes, with_header)
+
+
+def records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def deliver(table: "pd.DataFrame", out: str | None, overwrite: bool, as_json: bool) -> None:
+    deliver_parts([table], out, overwrite, as_json)
+
+
+def deliver_parts(
+    parts: Iterable["pd.DataFrame"], out: str | None, overwrite: bool, as_json: bool
+) -> None:
+    """Prints each part of one table as it comes. A file is written when all have come."""
+    kept, rows = [], 0
+    for number, part in enumerate(parts):
+        if out is not None:
+            kept.append(part)
+        if as_json and len(part):
+            click.echo("[,"[rows > 0] + json.dumps(records(part), indent=1)[1:-2])
+        elif not as_json and out is None:
+            echo_frame(part, with_header=not number)
+        rows += len(part)
+    if as_json:
+        click.echo("]" if rows else "[]")
+    if out is not None:
+        kgzoo.write_table(kept, out, overwrite=overwrite)
+
+
+def explain_probability(meaning: str) -> None:
+    click.echo(f"A probability is the chance {meaning}.", err=True)
 
 
 def echo_evaluation(result: "Evaluation", by: Sequence[str] = ()) -> None:
@@ -114,6 +159,8 @@ def _echo_metrics(table: "pd.DataFrame") -> None:
 
 
 def _cell(value: Any) -> str:
+    if str(value) == "<NA>" and not isinstance(value, str):
+        return ""
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.3f}"
     return f"{value:,}" if isinstance(value, int) else printable(str(value))

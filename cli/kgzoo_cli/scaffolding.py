@@ -43,6 +43,8 @@ TEMPLATES = {
     "task": ("Reports qualified and plain facts apart.", ""),
     "batches": ("Each step has the facts of few relations.", ""),
     "fitter": ("Fits a reranker on a quarter of the facts.", ""),
+    "analysis": ("Labels that differ only in case.", ""),
+    "callback": ("Prints each epoch's loss.", ""),
     "export": ("Counts a run's entities.", ""),
 }
 _FILES = {
@@ -62,9 +64,11 @@ def write_plugin(name: str, kind: str) -> tuple[Path, Path]:
     if name in [part.name for part in kgzoo.components(kind)] or find_spec(module):
         raise kgzoo.KgzooError(f"a {kind} or plugin called {name!r} is already installed")
     titles = {"dataset": word.upper(), "recipe": word.upper(), "source": "read", "export": word}
+    titles["analysis"] = "analyse"
     summary, option = TEMPLATES[kind]
     fields = {"name": name, "module": module, "kind": kind, "summary": summary}
     fields["title"] = titles.get(kind, word.title().replace("_", "") + kind.title())
+    fields["more"] = ', default_for="duplicates"' * (kind == "analysis")
     fields["option"] = option and f"\n    {option}\n"
 
     def filled(text: str) -> str:
@@ -85,6 +89,8 @@ def example_command(name: str, kind: str) -> str:
     """One that uses the new component."""
     if kind == "export":
         return f'python -c "import kgzoo; help(kgzoo.{name.replace("-", "_")})"'
+    if kind == "analysis":
+        return "kgzoo duplicates RUN"
     flags = {
         "reader": f"--data FILE --format {name}",
         "dataset": f"--data {name}",

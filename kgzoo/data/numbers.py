@@ -3,8 +3,11 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from unicodedata import normalize
+
+import torch
+from torch import Tensor
 
 from kgzoo.data.rows import Rows
 from kgzoo.errors import KgzooError
@@ -17,6 +20,7 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _LOOKS_NUMERIC = re.compile(r"\W{0,2}\d")
 _SPACING = re.compile(r"(?<=\d)[ ](?=\d{3}\b)")
 _ATTRIBUTE = re.compile(r"attribute|property|relation|predicate|variable|measure", re.IGNORECASE)
+_NUMBERED_SHARE = 0.25
 _MISSING = {"", "-", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "\\N"}
 
 
@@ -29,6 +33,15 @@ def as_number(label: str) -> float:
         month, day = (max(int(part or 1), 1) - 1 for part in date.groups()[1:])
         return float(date[1]) + (month + day / 31) / 12
     return math.nan
+
+
+def entity_values(labels: Sequence[str], heads: Tensor) -> Tensor:
+    """Each label's value, or NaN. Where many `heads` are whole numbers, those are only ids."""
+    values = heads.new_tensor(list(map(as_number, labels)), dtype=torch.float64)
+    is_whole = heads.new_tensor(list(map(str.isdecimal, labels)), dtype=torch.bool)
+    is_padded = heads.new_tensor([x[:1] == "0" and x != "0" for x in labels], dtype=torch.bool)
+    is_numbered = is_whole[heads].float().mean() > _NUMBERED_SHARE
+    return values.masked_fill(is_whole & (is_numbered | is_padded), torch.nan)
 
 
 def read_numbers(rows: Rows, entities: Container[str]) -> dict[str, dict[str, float]]:

@@ -29,10 +29,13 @@ def check_output(path: Path, endings: tuple[str, ...], overwrite: bool) -> None:
     check_file(path, overwrite)
 
 
-def write_table(table: pd.DataFrame, out: str | PathLike[str], *, overwrite: bool = False) -> None:
+def write_table(
+    table: pd.DataFrame | list[pd.DataFrame], out: str | PathLike[str], *, overwrite: bool = False
+) -> None:
     """By the extension. In TSV and CSV, text that would run as a formula gets an apostrophe."""
     path = Path(out)
     check_output(path, TABLE_ENDINGS, overwrite)
+    table = pd.concat(table) if isinstance(table, list) else table
     table = table.reset_index(drop=table.index.names == [None]).rename(columns=str)
     table = qualifiers_as_text(table)
     if "support" in table:

@@ -15,7 +15,6 @@ from kgzoo.evaluation.scoring import CandidateScorer, require_finite
 from kgzoo.model.facts import Facts
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
-from kgzoo.model.task import needs_two_graphs
 from kgzoo.registry.core_options import DEFAULT_MEMORY_MB
 
 Scored = tuple[Tensor, Tensor]  # scores, and a triple for each
@@ -24,8 +23,8 @@ Scored = tuple[Tensor, Tensor]  # scores, and a triple for each
 def likeliest_links(
     model: Model, dataset: Dataset, relation: str | None, top: int, progress: bool
 ) -> pd.DataFrame:
-    if (domains := model.domains) is None:
-        raise needs_two_graphs("links")
+    domains = model.domains
+    assert domains is not None
     words = dataset.vocabulary
     relations = range(len(words.relations)) if relation is None else [words.relations[relation]]
     known = dataset.known.to(model.device)

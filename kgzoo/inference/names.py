@@ -4,14 +4,14 @@ import pandas as pd
 
 from kgzoo.data.vocabulary import Labels, Vocabulary
 
-_ENTITY_COLUMNS = "head", "tail", "domain1", "domain2"
+_ENTITY_COLUMNS = "head", "tail", "label", "other", "domain1", "domain2"
 
 
 def with_names(table: pd.DataFrame, vocabulary: Vocabulary) -> pd.DataFrame:
     """A column such as `head` is followed by `head_name`, if any label of its sort has a name."""
     sorts = dict.fromkeys(_ENTITY_COLUMNS, vocabulary.entities) | {"relation": vocabulary.relations}
     for column, labels in sorts.items():
-        if column in table:
+        if column in table and not (column == "label" and "name" in table):
             _insert(table, column, f"{column}_name", labels)
     if "qualifiers" in table and table["qualifiers"].any():
         roles, entities = vocabulary.roles.metadata.names, vocabulary.entities.metadata.names

@@ -11,6 +11,7 @@ from torch import Tensor
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.rows import Rows
 from kgzoo.data.table_files import statement_table
+from kgzoo.evaluation.scoring import CandidateScorer
 from kgzoo.inference.calibration import Calibration, log_odds
 from kgzoo.inference.candidate_scores import candidate_scores
 from kgzoo.inference.candidates import by_pool
@@ -21,6 +22,8 @@ from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
 
 Columns = dict[str, np.ndarray]
+
+_COLUMNS = "label", "name", "score", "probability", "known", "support"
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,24 @@ class Predictor:
     def __init__(self, model: Model, dataset: Dataset) -> None:
         self._model, self._words = model, dataset.vocabulary
         self._known = EntailedFacts(dataset.known.to(model.device))
+
+    def check(self, questions: Rows, options: PredictOptions) -> None:
+        """Raises what `answer` would for a question's own fault."""
+        model, words = self._model, self._words
+        for _, queries in group_questions(words, questions, model.device):
+            list(
+                by_pool(model, words, queries, options.among, options.candidates, options.of_types)
+            )
+            CandidateScorer(model, queries)
+
+    def columns(self, options: PredictOptions) -> list[str]:
+        has_names = self._words.entities.metadata.names or self._words.relations.metadata.names
+        optional = {
+            "name": has_names,
+            "probability": options.calibration,
+            "support": options.explainer,
+        }
+        return [name for name in _COLUMNS if optional.get(name, True)]
 
     @torch.inference_mode()
     def answer(self, questions: Rows, options: PredictOptions) -> Columns:
@@ -97,8 +118,7 @@ def _best(scores: Tensor, top: int) -> tuple[Tensor, Tensor]:
 
 def answer_table(answers: Columns, questions: Rows | None = None) -> pd.DataFrame:
     """With `questions`, each answer comes after its question's number, from 1, and labels."""
-    columns = ["label", "name", "score", "probability", "known", "support"]
-    table = pd.DataFrame({name: answers[name] for name in columns if name in answers}, copy=False)
+    table = pd.DataFrame({name: answers[name] for name in _COLUMNS if name in answers}, copy=False)
     if questions is None:
         return table
     asked = statement_table(questions).iloc[answers["question"]].reset_index(drop=True)

@@ -13,7 +13,7 @@ from kgzoo.registry.options import NoOptions
 KINDS = (
     *("scorer", "aggregator", "reranker", "sampler", "loss", "penalty", "optimizer", "regularizer"),
     *("reader", "dataset", "source", "recipe"),
-    *("task", "batches", "fitter", "export"),
+    *("task", "batches", "fitter", "analysis", "callback", "export"),
 )
 
 hookimpl = pluggy.HookimplMarker("kgzoo")
@@ -35,7 +35,8 @@ class Component:
     """For a reader: its files' extensions, such as ".ttl", to use when the user names no format."""
     default_for: str | None = None
     """Where it is used unasked: "one graph" or "two graphs" for a recipe or a task, "any" for the
-    recipe that all others start from, "graph scorers" for batches, or "rerankers" for a fitter."""
+    recipe that all others start from, "graph scorers" for batches, "rerankers" for a fitter, or a
+    command's name for an analysis."""
 
     def load(self) -> Any:
         try:

@@ -106,8 +106,11 @@ def find(kind: str, name: str) -> Installed:
 
 
 def default_component(kind: str, purpose: str) -> Component:
-    """The one that is the `default_for` that purpose."""
-    found = [each for each in components(kind) if each.default_for == purpose]
+    """The one that is the `default_for` that purpose. Another package's goes before kgzoo's."""
+    every = [
+        x for x in _available() if (x.component.kind, x.component.default_for) == (kind, purpose)
+    ]
+    found = [x.component for x in every if x.package != "kgzoo"] or [x.component for x in every]
     if len(found) != 1:
         names = " and ".join(repr(each.name) for each in found) or "none"
         raise KgzooError(f"one installed {kind} must be the default for {purpose}, but {names} is")

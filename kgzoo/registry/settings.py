@@ -27,9 +27,10 @@ CHOOSERS = {
     "task": "task",
     "batches": "batches",
     "fitter": "fitter",
+    "callback": "callback",
 }
 # These can be left out, by the name "none".
-OPTIONAL = "reranker", "penalty", "regularizer"
+OPTIONAL = "reranker", "penalty", "regularizer", "callback"
 
 
 @dataclass(frozen=True)

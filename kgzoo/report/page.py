@@ -34,6 +34,7 @@ def render_page(
     history: History,
     versions: dict[str, str],
     result: Evaluation | None,
+    flaws: dict[str, pd.DataFrame],
 ) -> str:
     template, style, script = (
         files("kgzoo.report").joinpath(f"page.{ending}").read_text("utf-8")
@@ -57,9 +58,21 @@ def render_page(
         curves=learning_curves(history, model.reranking is not None),
         picture=entity_picture(model, dataset),
         result=result,
+        flaws={name: list(map(_flaw, own.to_dict("records"))) for name, own in flaws.items()},
         filters=_FILTERS,
         tables=_tables(result) if result else {},
     )
+
+
+def _flaw(row: dict[Any, Any]) -> dict[str, Any]:
+    parts = [
+        with_name(row[x], name if isinstance(name := row.get(f"{x}_name"), str) else row[x])
+        for x in ("head", "relation", "tail", "label", "other")
+        if x in row
+    ]
+    return row | {
+        "parts": [*parts, *map("=".join, row.get("qualifier_names") or row.get("qualifiers", ()))]
+    }
 
 
 def _without_folders(text: str) -> str:

@@ -3,9 +3,10 @@
 __lazy_modules__ = ["kgzoo.report.page"]
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
+from io import BufferedIOBase
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from kgzoo.data.fact_table import FactTable
 from kgzoo.data.loading import join_splits
 from kgzoo.data.output import Content, write_file
 from kgzoo.data.reading import Reading, SplitFacts
+from kgzoo.data.rows import Rows
 from kgzoo.data.source import ResolvedSource, Source, resolve_source, resolve_table
 from kgzoo.data.statements import Statements
 from kgzoo.data.table_files import TABLE_ENDINGS, check_output, write_table
@@ -30,6 +32,7 @@ from kgzoo.errors import KgzooError, unknown
 from kgzoo.evaluation.evaluator import leakage_of, measure
 from kgzoo.evaluation.metrics import Evaluation
 from kgzoo.evaluation.ranker import rank_facts
+from kgzoo.inference.batches import answered_parts, arriving_rows
 from kgzoo.inference.calibration import Calibration
 from kgzoo.inference.candidates import CandidateList, candidate_labels
 from kgzoo.inference.classification import classify
@@ -50,6 +53,7 @@ from kgzoo.registry.core_options import (
     SPLITS,
     ReadOptions,
 )
+from kgzoo.registry.discovery import default_component
 from kgzoo.registry.options import Option, fill
 from kgzoo.registry.settings import Settings, resolve, user_options
 from kgzoo.report.page import render_page
@@ -59,6 +63,7 @@ from kgzoo.training.trainer import History
 
 log = logging.getLogger(__name__)
 
+_REPORTED = 10
 _TOP = Option("top", int, at_least=1)
 _AMONG, _CANDIDATES, _TIES, _WHAT, _EPSILON, _MEMORY = (
     COMMAND_OPTIONS[name]
@@ -203,30 +208,37 @@ class Run:
         )
         return answer_table(self._predictor.answer(question.rows, options))
 
-    def predict_many(
-        self,
-        questions: Source,
-        *,
-        top: int = 10,
-        include_known: bool = False,
-        among: str = "all",
-        candidates: CandidateList | None = None,
-        type: str | Iterable[str] = (),
-        probabilities: bool = False,
-        explain: bool = False,
-        **reader_options: Any,
-    ) -> pd.DataFrame:
+    def predict_many(self, questions: Source, **options: Any) -> pd.DataFrame:
         """As `predict`, for a file or DataFrame of facts that each have one "?"."""
-        reading, parts = self._reading(reader_options, keeps_rows=True), resolve_table(questions)
-        options = self._predict_options(
-            top, include_known, among, candidates, type, probabilities, explain, reading
-        )
-        rows = reading.statements(parts).rows
+        wishes, reading = self._batch_options(**options)
+        rows = reading.statements(parts := resolve_table(questions)).rows
         try:
-            answers = self._predictor.answer(rows, options)
+            return self._named(self._answered(wishes, rows))
         except KgzooError as error:
             raise KgzooError(f"{describe_table(parts[0])}: {error}") from None
-        return self._named(answer_table(answers, by_label(self.dataset.vocabulary, rows)))
+
+    def predict_stream(self, questions: Source, **options: Any) -> Iterator[pd.DataFrame]:
+        """The same in parts, also from a binary stream. A bad question gets an `error`."""
+        wishes, reading = self._batch_options(**options)
+
+        def read(source: Source) -> Rows:
+            return reading.statements(resolve_table(source)).rows
+
+        is_stream = isinstance(questions, BufferedIOBase)
+        parts = arriving_rows(questions, read) if is_stream else iter([read(questions)])
+        check, answer = (
+            partial(self._predictor.check, options=wishes),
+            partial(self._answered, wishes),
+        )
+        columns = [
+            "question",
+            "head",
+            "relation",
+            "tail",
+            "qualifiers",
+            *self._predictor.columns(wishes),
+        ]
+        return map(self._named, answered_parts(parts, check, answer, columns))
 
     def neighbours(self, label: str, *, top: int = 10, among: str = "all") -> pd.DataFrame:
         """The nearest entities, in the scorer's own geometry."""
@@ -238,10 +250,19 @@ class Run:
     def links(
         self, relation: str | None = None, *, top: int = 20, progress: bool = True
     ) -> pd.DataFrame:
-        """The best-scoring triples between the two domains, other than validation facts."""
-        return self._named(
-            likeliest_links(self._whole, self.dataset, relation, _TOP.check(top), progress)
-        )
+        """The facts that the graph most likely lacks. On two domains, the best links between."""
+        top = _TOP.check(top)
+        if self.dataset.domains:
+            return self._named(likeliest_links(self._whole, self.dataset, relation, top, progress))
+        return self._analysed("links", top, relation, progress)
+
+    def audit(self, *, top: int = 20) -> pd.DataFrame:
+        """The facts most likely to be wrong, each with a reason and a correction."""
+        return self._analysed("audit", _TOP.check(top))
+
+    def duplicates(self, *, top: int = 20) -> pd.DataFrame:
+        """Pairs of entities that are probably the same."""
+        return self._analysed("duplicates", _TOP.check(top))
 
     def matches(self, *, top: int = 20, epsilon: float = _EPSILON.default) -> pd.DataFrame:
         """Entities of domain 1 with their partners under the transport plan, the surest first.
@@ -312,16 +333,30 @@ class Run:
         write_file(path, encode_npz(tables), overwrite)
 
     def report(
-        self, out: str | PathLike[str], *, overwrite: bool = False, **evaluation: Any
+        self,
+        out: str | PathLike[str],
+        *,
+        overwrite: bool = False,
+        flaws: bool = True,
+        **evaluation: Any,
     ) -> None:
-        """Writes one HTML page. `evaluation` is for `evaluate`, by default on held-out facts."""
+        """Writes one HTML page. `evaluation` is for `evaluate`, by default on held-out facts.
+
+        With `flaws`, it has the first rows of `links`, `audit` and `duplicates`.
+        """
         self._require_own_facts("a report")
         check_output(path := Path(out), (".html", ".htm"), overwrite)
         wanted = user_options({"split": self.dataset.measured_split}) | user_options(evaluation)
         result = self.evaluate(**wanted) if wanted.keys() & {"split", "data"} else None
         title = self.path.resolve().name if self.path else "kgzoo run"
         parts = self.settings, self.dataset, self._whole, self.history, self.versions
-        write_file(path, render_page(title, *parts, result).encode(), overwrite)
+        write_file(
+            path,
+            render_page(
+                title, *parts, result, self._flaws() if flaws and not self.dataset.domains else {}
+            ).encode(),
+            overwrite,
+        )
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         out = Path(path)
@@ -345,6 +380,23 @@ class Run:
         dataset = extended_dataset(self.dataset, source, self.settings, reading, keeps_own)
         model = extended_model(self._whole, self.dataset, dataset, self.settings)
         return Run(self.settings, dataset, model, self.history, self.versions, is_extended=True)
+
+    def _analysed(self, purpose: str, *arguments: Any) -> pd.DataFrame:
+        if self.dataset.domains:
+            raise KgzooError(f"{purpose} is for one graph; for two domains, see links and matches")
+        return self._named(default_component("analysis", purpose).load()(self, *arguments))
+
+    def _flaws(self) -> dict[str, pd.DataFrame]:
+        """None for a graph that is too small or too large for them."""
+        try:
+            return {
+                "links": self.links(top=_REPORTED),
+                "audit": self.audit(top=_REPORTED),
+                "duplicates": self.duplicates(top=_REPORTED),
+            }
+        except KgzooError as error:
+            log.info(f"The report lists no flaws: {error}.")
+            return {}
 
     def _require_own_facts(self, purpose: str) -> None:
         if self.is_extended:
@@ -378,6 +430,25 @@ class Run:
     @cached_property
     def _read_options(self) -> ReadOptions:
         return fill(ReadOptions, self.settings.values)
+
+    def _answered(self, options: PredictOptions, questions: Rows) -> pd.DataFrame:
+        answers = self._predictor.answer(questions, options)
+        return answer_table(answers, by_label(self.dataset.vocabulary, questions))
+
+    def _batch_options(
+        self,
+        top: int = 10,
+        include_known: bool = False,
+        among: str = "all",
+        candidates: CandidateList | None = None,
+        type: str | Iterable[str] = (),
+        probabilities: bool = False,
+        explain: bool = False,
+        **reader_options: Any,
+    ) -> tuple[PredictOptions, Reading]:
+        reading = self._reading(reader_options, keeps_rows=True)
+        given = top, include_known, among, candidates, type, probabilities, explain
+        return self._predict_options(*given, reading), reading
 
     def _predict_options(
         self,

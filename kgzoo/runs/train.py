@@ -2,8 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -24,6 +24,7 @@ from kgzoo.errors import Diverged, KgzooError, is_out_of_memory
 from kgzoo.model.model import Model
 from kgzoo.ops.device import choose_device, seeded
 from kgzoo.registry.settings import user_options
+from kgzoo.runs.callback import Callback
 from kgzoo.runs.checkpoints import Checkpoints
 from kgzoo.runs.resuming import restarting, resumed_start, saved_training
 from kgzoo.runs.run import Run
@@ -183,31 +184,59 @@ def _fit(
     checkpoints = Checkpoints(out, run, trainer, start.has_checkpoint) if out else None
     saves = checkpoints if settings.train.checkpoints else None
 
+    callback: Callback | None = None
+    if settings.uses("callback") and not group.rank:
+        callback = settings.create("callback", run, out)
+    reported = 0
+
     def between_epochs() -> None:
+        nonlocal reported
         if saves:
             saves.save_if_due()
+        if callback:
+            for record in trainer.records[reported:]:
+                callback.on_epoch(record)
+        reported = len(trainer.records)
         if watch:
             watch(trainer.records)
 
-    try:
-        run.history = trainer.fit(progress, between_epochs)
-    except Diverged as error:
-        raise _with_best_weights(error, run, trainer, checkpoints, out) from None
-    if settings.uses("reranker") and run.history.kept_epoch:
-        if saves:
-            saves.save()  # so that an interruption from here on loses only the reranker
-        with seeded(settings.train.seed, device):
-            try:
-                run.model = with_fitted_reranker(run, progress)
-            except (MemoryError, RuntimeError) as error:
-                if not is_out_of_memory(error):
-                    raise
-                how = f"--resume --out {out}" if saves else "the same options"
-                raise KgzooError(
-                    "out of memory while fitting the reranker; for the scorer alone, train with "
-                    f"{how} and --reranker none"
-                ) from error
+    with _ending(callback):
+        try:
+            run.history = trainer.fit(progress, between_epochs)
+        except Diverged as error:
+            raise _with_best_weights(error, run, trainer, checkpoints, out) from None
+        if settings.uses("reranker") and run.history.kept_epoch:
+            if saves:
+                saves.save()  # so that an interruption from here on loses only the reranker
+            advice = f"--resume --out {out}" if saves else "the same options"
+            _add_reranker(run, progress, advice)
     return run, saves.final if saves else {}
+
+
+@contextmanager
+def _ending(callback: Callback | None) -> Iterator[None]:
+    failure = None
+    try:
+        yield
+    except BaseException as error:
+        failure = error
+        raise
+    finally:
+        if callback:
+            callback.on_end(failure)
+
+
+def _add_reranker(run: Run, progress: bool, advice: str) -> None:
+    with seeded(run.settings.train.seed, run.model.device):
+        try:
+            run.model = with_fitted_reranker(run, progress)
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise KgzooError(
+                "out of memory while fitting the reranker; for the scorer alone, train with "
+                f"{advice} and --reranker none"
+            ) from error
 
 
 def with_fitted_reranker(run: Run, progress: bool) -> Model:

@@ -103,7 +103,7 @@ def _loading(fixture: Fixture) -> None:
     target, kind = fixture.component.load(), fixture.component.kind
     if kind == "dataset":
         require(isinstance(target, Download) and target.files, "the target must be a Download")
-    elif kind in ("source", "export"):
+    elif kind in ("source", "analysis", "export"):
         require(callable(target), "the target must be a function")
     elif kind != "recipe":
         is_of_kind = getattr(target, "component_kind", None) == kind
@@ -151,5 +151,5 @@ _CHECKS: dict[str, tuple[Callable[[Fixture], None], ...]] = {
     "regularizer": (training.penalty, training.saving),
     "reader": (_reading,),
     **dict.fromkeys(["recipe", "task", "batches", "fitter"], (training.saving,)),
-    **dict.fromkeys(["dataset", "source", "export"], ()),
+    **dict.fromkeys(["dataset", "source", "analysis", "callback", "export"], ()),
 }

@@ -7,12 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from kgzoo import as_number
+from kgzoo import entity_values
 from kgzoo_patterns.path_network import Surroundings
 from kgzoo_patterns.subgraphs import Questions
 
 _MOST_ATTRIBUTES, _PAIRS, _FEWEST_LINKS, _MOST_LINKS = 48, 4, 12, 5000
-_NUMBERED_SHARE = 0.25
 # In units of a normal score.
 _BANDWIDTHS = 0.05, 0.25
 
@@ -32,7 +31,7 @@ class Quantities:
         numbers: Mapping[str, Mapping[str, float]],
     ) -> None:
         graph = around.graph
-        own = _own_values(labels, graph.members[:, 0])
+        own = entity_values(labels, graph.members[:, 0])
         uses = Counter(name for values in numbers.values() for name in values)
         columns = [
             own.new_tensor([numbers.get(label, {}).get(name, torch.nan) for label in labels])
@@ -88,15 +87,6 @@ class Quantities:
             kernel = (1 + gaps / bandwidth**2).pow_(-2).nan_to_num_()
             smooth = (kernel @ logs.exp()[..., None])[..., 0] / kernel.sum(2).clamp(min=1)
             yield (smooth * 1e3).log1p() / 3
-
-
-def _own_values(labels: Sequence[str], heads: Tensor) -> Tensor:
-    """Where many heads are whole numbers, those are ids, and their order must tell nothing."""
-    values = heads.new_tensor(list(map(as_number, labels)), dtype=torch.float64)
-    is_whole = heads.new_tensor(list(map(str.isdecimal, labels)), dtype=torch.bool)
-    is_padded = heads.new_tensor([x[:1] == "0" and x != "0" for x in labels], dtype=torch.bool)
-    is_numbered = is_whole[heads].float().mean() > _NUMBERED_SHARE
-    return values.masked_fill(is_whole & (is_numbered | is_padded), torch.nan)
 
 
 def _normal_scores(values: Tensor) -> Tensor:

@@ -1,0 +1,19 @@
+"""What is missing, wrong or doubled in one graph."""
+
+from kgzoo import Component, hookimpl
+
+_ANALYSES = {
+    "links": ("links:missing_links", "The facts that a graph most likely lacks."),
+    "audit": ("audit:audit", "The facts most likely to be wrong, with reasons and corrections."),
+    "duplicates": ("duplicates:duplicates", "Pairs of entities that are probably the same."),
+}
+
+
+@hookimpl
+def kgzoo_components() -> list[Component]:
+    return [
+        Component(
+            "analysis", f"graph-{purpose}", summary, f"kgzoo_quality.{target}", default_for=purpose
+        )
+        for purpose, (target, summary) in _ANALYSES.items()
+    ]
