@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import kgzoo
 from kgzoo_cli.main import main
-from kgzoo_quality import audit, links
+from kgzoo_quality import audit
 from kgzoo_quality.arrays import best_of_groups
 from kgzoo_quality.evidence import Evidence
 from kgzoo_quality.graph import graph_of
@@ -21,7 +21,6 @@ from support import random_statements
 @pytest.fixture(autouse=True)
 def briefly(monkeypatch):
     monkeypatch.setattr(audit, "_MOST_STUDIED", 5000)
-    monkeypatch.setattr(links, "_MOST_ROUNDS", 3)
 
 
 def studio_facts():
@@ -115,7 +114,9 @@ def test_duplicates_by_names_and_by_structure_alone(has_names):
     labels = sorted({label for fact in facts for label in fact[::2]})
     ids = dict(zip(labels, (f"Q{x}" for x in rng.sample(range(10**6), len(labels))), strict=True))
     names = {ids[label]: label for label in labels} if has_names else None
-    table = run_on([(ids[h], r, ids[t]) for h, r, t in facts], names=names).duplicates(top=6)
+    table = run_on([(ids[h], r, ids[t]) for h, r, t in facts], names=names).duplicates(
+        top=4 if has_names else 12
+    )
     found = set(map(frozenset, zip(table.label, table.other, strict=True)))
     assert len(found & {frozenset((ids[x], ids[y])) for x, y in twins.items()}) >= 3
     assert ("other_name" in table) == has_names

@@ -26,12 +26,15 @@ _LEAST_ODDS_OF_A_CORRECTION = 1.0
 def audit(run: Run, top: int) -> pd.DataFrame:
     graph, facts, owners = graph_of(run.dataset, "audit")
     every, rng = np.arange(len(graph.edges)), np.random.default_rng(0)
-    # A wrong fact casts doubt on its neighbours, so a second round leaves the worst ones out.
+    # A wrong fact casts doubt on its neighbours, so later rounds leave the worst ones out.
     is_trusted = np.ones(len(every), bool)
+    odds, rows = np.zeros(len(every)), every
     for _ in range(_ROUNDS):
         critic = _Critic(graph, is_trusted, rng)
-        parts = (critic.log_odds(graph.edges[x], every[x]) for x in blocks(len(every), 200_000))
-        odds = np.concatenate(list(parts))
+        for part in blocks(len(rows), 200_000):
+            odds[rows[part]] = critic.log_odds(graph.edges[rows[part]], rows[part])
+        # On a large graph, only the doubtful edges are judged again.
+        rows = np.argsort(odds, kind="stable")[: max(_MOST_STUDIED, top, len(odds) // 10)]
         is_trusted = _trusted(graph, odds, is_trusted)
     worst = best_of_groups(owners, -odds, 1)
     worst = worst[np.argsort(odds[worst], kind="stable")[:top]]

@@ -13,26 +13,29 @@ _SURE = 20.0
 
 
 class Classifier:
-    """Gradient boosting. With `folds`, a row is judged by the trees that saw none of its fold."""
+    """Cross-fitted gradient boosting: each fold has trees that saw none of its rows."""
 
     def __init__(
         self,
         features: pd.DataFrame,
         labels: Mask,
-        folds: Ints | None = None,
+        folds: Ints,
         weights: Floats | None = None,
         **settings: Any,
     ) -> None:
         weights = np.ones(len(labels)) if weights is None else weights
-        parts = (
-            [weights > 0] if folds is None else [(folds != x) & (weights > 0) for x in range(FOLDS)]
-        )
+        parts = [(folds != x) & (weights > 0) for x in range(FOLDS)]
         self._models = [_Trees(features[x], labels[x], weights[x], settings) for x in parts]
 
     def log_odds(self, features: pd.DataFrame, folds: Ints | None = None) -> Floats:
+        """Without `folds`, the mean of all the folds' trees."""
+        if not len(features):
+            return np.zeros(0)
+        if folds is None:
+            return np.asarray(np.mean([model.log_odds(features) for model in self._models], 0))
         odds = np.empty(len(features))
         for fold, model in enumerate(self._models):
-            if (own := np.ones(len(odds), bool) if folds is None else folds == fold).any():
+            if (own := folds == fold).any():
                 odds[own] = model.log_odds(features[own])
         return odds
 

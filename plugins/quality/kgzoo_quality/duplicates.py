@@ -1,5 +1,6 @@
 """Entities that are probably the same, learned by splitting some of the graph's own in two."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -36,10 +37,12 @@ def duplicates(run: Run, top: int) -> pd.DataFrame:
     first, second = likeness.candidates()
     found, own = likeness.features(first, second), _pair_keys(first, second)
     # The graph's own duplicates are among the negatives, so later fits omit the likeliest.
+    kept = weights
     for _ in range(_FITS):
-        classifier = Classifier(features, is_twin, pairs % FOLDS, weights, max_depth=_DEPTH)
+        classifier = Classifier(features, is_twin, pairs % FOLDS, kept, max_depth=_DEPTH)
         odds = classifier.log_odds(found, own % FOLDS)
-        weights = weights * ~np.isin(pairs, own[odds > _SUSPECT_ODDS])
+        likeliest = np.argsort(-odds)[: math.ceil(DOUBLED_SHARE * graph.entities)]
+        kept = weights * ~np.isin(pairs, own[likeliest[odds[likeliest] > _SUSPECT_ODDS]])
     odds += np.log(DOUBLED_SHARE / _SPLIT_SHARE)
     best = np.argsort(-odds, kind="stable")[:top]
     known, every = words.entities.metadata.names, words.entities.names
@@ -110,13 +113,14 @@ class _Likeness:
         through = self._linked @ diags_array((degree <= _HUB) / np.sqrt(degree))
         self._far = _largest(through, self._linked @ diags_array(1 / np.sqrt(degree)), _CONTEXT)
         """Each entity's neighbours' neighbours, without itself."""
+        self._kinds = np.asarray(self._slots.argmax(1))
         self._units = {"near": normalize(self._near), "far": normalize(self._far)}
 
     def candidates(self) -> tuple[Ints, Ints]:
         """Each entity with the few that are most like it in name, neighbours or theirs."""
         graph, pairs = self._graph, []
         # By structure, only entities with the same main slot are compared.
-        kinds, by_kind = np.asarray(self._slots.argmax(1)), []
+        kinds, by_kind = self._kinds, []
         for unit in (each.tocoo() for each in self._units.values()):
             columns = pd.factorize(unit.col.astype(np.int64) * graph.slots + kinds[unit.row])[0]
             by_kind.append(csr_array((unit.data, (unit.row, columns)), (len(kinds), unit.nnz + 1)))
@@ -144,6 +148,7 @@ class _Likeness:
             yield name, shared.sum(1)
             yield f"{name} count", np.diff(shared.indptr)
             yield f"{name} best", shared.max(1).toarray()
+        yield "kind", self._kinds[first]
         yield "far weight", (self._far[first] * self._far[second]).sum(1)
         yield "linked", self._linked[first, second] if len(first) else np.zeros(0)
         for number, (_, values) in enumerate(self._graph.attributes):

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import isotonic_regression
 from tqdm import tqdm
 
 from kgzoo import Run
-from kgzoo_quality.arrays import Ints, Mask, blocks
-from kgzoo_quality.boosting import Classifier
+from kgzoo_quality.arrays import Floats, Ints, Mask, blocks
+from kgzoo_quality.boosting import FOLDS, Classifier
 from kgzoo_quality.candidates import Proposer
 from kgzoo_quality.evidence import Evidence
 from kgzoo_quality.graph import Graph, graph_of
@@ -15,7 +16,7 @@ from kgzoo_quality.wording import Wording
 HIDDEN_SHARE = 0.1
 _MOST_ROUNDS, _EDGES_IN_ALL_ROUNDS = 8, 300_000
 _MOST_STUDIED_ENTITIES, _ENTITIES_AT_ONCE = 8000, 4000
-_KEPT_NEGATIVES = 0.25
+_KEPT_NEGATIVES, _SMALLEST_BIN, _SUREST = 0.25, 200, 0.95
 
 
 def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> pd.DataFrame:
@@ -32,9 +33,10 @@ def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> p
         _examples(graph, relations, rng)
         for _ in tqdm(range(rounds), "Learning", leave=False, disable=hidden)
     ]
-    features, labels = zip(*examples, strict=True)
-    is_true = np.concatenate(labels)
-    classifier = Classifier(pd.concat(features), is_true)
+    parts = list(zip(*examples, strict=True))
+    features, (is_hidden, folds) = pd.concat(parts[0]), map(np.concatenate, parts[1:])
+    classifier = Classifier(features, is_hidden, folds)
+    calibration = _calibration(classifier.log_odds(features, folds), is_hidden)
 
     evidence = Evidence(graph)
     proposer, entities = Proposer(evidence, relations), np.arange(graph.entities)
@@ -47,19 +49,20 @@ def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> p
         for x in run.dataset.false_facts.values()
     ]
     edges = edges[first[~np.isin(keys, np.concatenate([keys[:0], *denied]))]]
-    parts = tqdm(list(blocks(len(edges), 200_000)), "Scoring", leave=False, disable=hidden)
-    odds = np.concatenate([[], *(classifier.log_odds(evidence.features(edges[x])) for x in parts)])
+    odds = np.zeros(len(edges))
+    for rows in tqdm(list(blocks(len(edges), 200_000)), "Scoring", leave=False, disable=hidden):
+        odds[rows] = classifier.log_odds(evidence.features(edges[rows]))
     best = np.argsort(-odds, kind="stable")[:top]
-    # If the graph lacks as much as was hidden, then as many of the examples' negatives were true as
-    # there were positives. The odds are then the probability, which tanh keeps below 1.
-    chances = np.tanh(np.exp(odds[best]) * _KEPT_NEGATIVES)
+    chances = np.interp(odds[best], *calibration)
     wording = Wording(words, evidence)
     return wording.table(edges[best]).assign(
         probability=chances, reason=wording.support(edges[best])
     )
 
 
-def _examples(graph: Graph, relations: Ints, rng: np.random.Generator) -> tuple[pd.DataFrame, Mask]:
+def _examples(
+    graph: Graph, relations: Ints, rng: np.random.Generator
+) -> tuple[pd.DataFrame, Mask, Ints]:
     """What is proposed when some edges are hidden, and whether it is one of those."""
     evidence = Evidence(graph.with_edges(graph.edges[rng.random(len(graph.edges)) >= HIDDEN_SHARE]))
     edges = Proposer(evidence, relations).around(
@@ -67,4 +70,24 @@ def _examples(graph: Graph, relations: Ints, rng: np.random.Generator) -> tuple[
     )
     is_hidden = graph.find(edges) >= 0
     kept = is_hidden | (rng.random(len(edges)) < _KEPT_NEGATIVES)
-    return evidence.features(edges[kept]), is_hidden[kept]
+    return evidence.features(edges[kept]), is_hidden[kept], _folds(graph, edges[kept])
+
+
+def _folds(graph: Graph, edges: Ints) -> Ints:
+    return np.asarray(pd.util.hash_array(graph.key(edges)) % FOLDS, np.int64)
+
+
+def _calibration(scores: Floats, is_hidden: Mask) -> tuple[Floats, Floats]:
+    """Ascending scores, each with its probability, from bins that grow from the highest down.
+
+    If the graph lacks as much as was hidden, then as many negative examples were true as there were
+    positive ones. The odds of an example are then the probability of a proposal on the whole graph.
+    """
+    if not len(scores):
+        return np.zeros(1), np.zeros(1)
+    order = np.argsort(-scores, kind="stable")
+    bins = np.log2(1 + np.arange(len(order)) / _SMALLEST_BIN).astype(int)
+    sizes = np.bincount(bins)
+    means, shares = (np.bincount(bins, x[order]) / sizes for x in (scores, is_hidden))
+    shares = isotonic_regression(shares[::-1], weights=sizes[::-1]).x
+    return means[::-1], (_KEPT_NEGATIVES * shares / (1 - shares).clip(1e-6)).clip(max=_SUREST)

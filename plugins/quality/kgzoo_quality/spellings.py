@@ -44,8 +44,8 @@ def respelled(name: str, rng: np.random.Generator) -> str:
     text, place = " ".join(words), rng.integers(len(words))
     cut = rng.integers(max(len(text), 1))
     spellings = [
-        text,
-        text,
+        name,
+        f"{text}.",
         " ".join([words[0][:1], *words[1:]]),
         " ".join([*words[1:], words[0]]),
         " ".join(words[:place] + words[place + 1 :]),
@@ -58,6 +58,7 @@ def respelled(name: str, rng: np.random.Generator) -> str:
 
 class Spellings:
     def __init__(self, names: Sequence[str]) -> None:
+        self._names = np.array(names, object)
         self._words = list(map(words_of, names))
         self._texts = np.array([" ".join(own) for own in self._words], object)
         self._sorted = np.array([" ".join(sorted(own)) for own in self._words], object)
@@ -74,6 +75,8 @@ class Spellings:
         unnamed = np.where((texts[0] == "") | (texts[1] == ""), np.nan, 0)
         in_order = self._sorted[first], self._sorted[second]
         edits = [cpdist(*each, scorer=Levenshtein.distance) for each in (texts, in_order)]
+        # In a curated graph, two entities with the very same name are mostly namesakes.
+        yield "identical", (self._names[first] == self._names[second]) + unnamed
         yield "edits", np.minimum(*edits) + unnamed
         yield "sorted words", cpdist(*in_order, scorer=fuzz.ratio) + unnamed
         yield "word set", cpdist(*texts, scorer=fuzz.token_set_ratio) + unnamed
