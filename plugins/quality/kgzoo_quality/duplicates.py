@@ -176,7 +176,7 @@ class _Likeness:
                 more = f" and {shared.nnz - len(names):,} more" * (shared.nnz > len(names))
                 sentences.append(f"{opening} {', '.join(names)}{more}.")
                 break
-        return " ".join(sentences) or "Their names are similar."
+        return " ".join(sentences) or "Their names share some letters."
 
 
 def _largest(left: csr_array, right: csr_array, count: int) -> csr_array:

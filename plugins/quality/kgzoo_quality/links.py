@@ -53,7 +53,8 @@ def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> p
     for rows in tqdm(list(blocks(len(edges), 200_000)), "Scoring", leave=False, disable=hidden):
         odds[rows] = classifier.log_odds(evidence.features(edges[rows]))
     best = np.argsort(-odds, kind="stable")[:top]
-    chances = np.interp(odds[best], *calibration)
+    studied = rounds * min(_MOST_STUDIED_ENTITIES / graph.entities, 1)
+    chances = np.interp(studied * np.arange(len(best)), *calibration)
     wording = Wording(words, evidence)
     return wording.table(edges[best]).assign(
         probability=chances, reason=wording.support(edges[best])
@@ -78,16 +79,17 @@ def _folds(graph: Graph, edges: Ints) -> Ints:
 
 
 def _calibration(scores: Floats, is_hidden: Mask) -> tuple[Floats, Floats]:
-    """Ascending scores, each with its probability, from bins that grow from the highest down.
+    """Ascending ranks among the negative examples, each with its probability.
 
-    If the graph lacks as much as was hidden, then as many negative examples were true as there were
-    positive ones. The odds of an example are then the probability of a proposal on the whole graph.
+    The negative examples stand for the whole graph's proposals. If the graph lacks as much as was
+    hidden, then as many of them are true as there are positive examples of that rank.
     """
     if not len(scores):
         return np.zeros(1), np.zeros(1)
     order = np.argsort(-scores, kind="stable")
     bins = np.log2(1 + np.arange(len(order)) / _SMALLEST_BIN).astype(int)
     sizes = np.bincount(bins)
-    means, shares = (np.bincount(bins, x[order]) / sizes for x in (scores, is_hidden))
-    shares = isotonic_regression(shares[::-1], weights=sizes[::-1]).x
-    return means[::-1], (_KEPT_NEGATIVES * shares / (1 - shares).clip(1e-6)).clip(max=_SUREST)
+    ranks = np.cumsum(~is_hidden[order]) / _KEPT_NEGATIVES
+    means, shares = (np.bincount(bins, x) / sizes for x in (ranks, is_hidden[order]))
+    shares = isotonic_regression(shares, weights=sizes, increasing=False).x
+    return means, (_KEPT_NEGATIVES * shares / (1 - shares).clip(1e-6)).clip(max=_SUREST)
