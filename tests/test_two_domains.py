@@ -154,7 +154,6 @@ def test_links_are_the_best_of_all_crossing_triples(domains_run, domains, relati
 
 def test_a_run_on_one_graph_says_that_it_has_no_domains(demo_run):
     for ask in (
-        demo_run.links,
         demo_run.matches,
         lambda: demo_run.predict("Student 1", "born_in", among="other"),
     ):

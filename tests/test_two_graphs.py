@@ -128,10 +128,6 @@ def test_a_link_filed_under_the_wrong_kind_is_reported(tmp_path, caplog):
         ({"domain1": FIRST}, "has no domain2"),
         ({"domain1": FIRST, "domain2": []}, "domain2.txt holds no facts"),
         (
-            {"domain1": FIRST, "domain2": NUMBERED},
-            "share no relation: one has 'lives_in' and the other 'r'",
-        ),
-        (
             {"domain1": FIRST + SECOND, "domain2": SECOND},
             "every entity of domain 2 is also in domain 1",
         ),

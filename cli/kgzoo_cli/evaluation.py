@@ -24,6 +24,11 @@ from kgzoo_cli.sources import open_run, other_graph_flags
 @run_argument
 @click.option("--data", metavar="SOURCE", help="Other facts to rank.  [default: the run's own]")
 @click.option("--split", type=click.Choice(kgzoo.SPLITS), default="test", show_default=True)
+@click.option(
+    "--pairs",
+    metavar="FILE",
+    help="On two domains: rank held-out pairs of entities that are the same.",
+)
 @other_graph_flags
 @slots_flag
 @filter_flag

@@ -5,16 +5,23 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import device_flag, json_flag, run_argument, shared_flag, top_flag
-from kgzoo_cli.output import echo_frame
+from kgzoo_cli.flags import device_flag, json_flag, out_flag, overwrite_flag, run_argument, top_flag
+from kgzoo_cli.output import deliver
 
 
 @click.command()
 @run_argument
 @top_flag
-@shared_flag("epsilon", "Weight of the plan's entropy, as a share of the mean cost.")
+@click.option("--relations", is_flag=True, help="List the relations that correspond instead.")
+@click.option(
+    "--epsilon", type=float, help="Match by a transport plan, whose entropy has this weight."
+)
+@out_flag
+@overwrite_flag
 @device_flag
 @json_flag
-def matches(run: str, device: str, as_json: bool, **options: Any) -> None:
-    """List the entities of two domains that the transport plan pairs."""
-    echo_frame(kgzoo.load(run, device=device).matches(**options), as_json)
+def matches(
+    run: str, device: str, out: str | None, overwrite: bool, as_json: bool, **options: Any
+) -> None:
+    """List the entities of two domains that are probably the same."""
+    deliver(kgzoo.load(run, device=device).matches(**options), out, overwrite, as_json)

@@ -136,7 +136,11 @@ class Labels(dict[str, int]):
         def own(label: str) -> str | None:
             return None if (index := self.find(label)) is None else self.names[index]
 
-        self.metadata = (self.metadata | more).relabel(own)
+        merged = self.metadata | more
+        self.metadata = merged.relabel(own)
+        if self.aliases:  # an entity of two graphs keeps its name in each
+            kept = {x: name for x, name in merged.names.items() if x in self or x in self.aliases}
+            self.metadata.names |= kept
         self.__dict__.pop("_by_name", None)
 
     def ids(self, labels: Iterable[str]) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
+from kgzoo.data.rows import Ints
 from kgzoo.evaluation.metrics import LEAKAGE, Evaluation
 from kgzoo.model.model import Model
 
@@ -44,3 +45,28 @@ def measure(
     return Evaluation(
         ranks, protocol, seconds, dataset.count_unseen(facts), areas, relation_names=names
     )
+
+
+def measure_pairs(
+    rank: Callable[[Ints, Ints], Any], firsts: Ints, seconds: Ints, protocol: dict[str, Any]
+) -> Evaluation:
+    """A pair that the run was given as one entity counts as learned."""
+    start = time.perf_counter()
+    ranks = pd.DataFrame(
+        {"fact": range(len(firsts)), "slot": "matches", "arity": 2, "relation": "same"}
+    )
+    ranks["rank"] = rank(firsts, seconds)
+    ranks["leakage"] = pd.Categorical.from_codes(
+        2 * (firsts == seconds), dtype=pd.CategoricalDtype(LEAKAGE)
+    )
+    counts = ranks["leakage"].value_counts().to_dict()
+    protocol = protocol | {
+        "filter": "none",
+        "candidates": "pairs",
+        "split": "pairs",
+        "trained_on": "train",
+        "held_out": not counts["learned"],
+        "facts": counts,
+        "slots": ["matches"],
+    }
+    return Evaluation(ranks, protocol, time.perf_counter() - start, 0)

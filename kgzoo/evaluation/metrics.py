@@ -16,6 +16,7 @@ _GROUPS = {
     "relation": {"relation"},
     "qualifier": {"qualifier"},
     "all_entities": {"head", "tail", "qualifier"},
+    "matches": {"matches"},
 }
 
 
@@ -87,6 +88,8 @@ class Evaluation:
     def candidates_in_words(self) -> str:
         """The protocol's candidates, in words."""
         limits = self.protocol["candidates"]
+        if limits == "pairs":
+            return "the second entities of all pairs"
         scope = "one domain's" if "domain" in limits else "all"
         return f"{scope} candidates" + " of the answer's type" * ("type" in limits)
 

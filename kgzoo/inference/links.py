@@ -10,6 +10,7 @@ from tqdm import tqdm
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.domains import FIRST, INTER, SECOND
 from kgzoo.data.fact_table import HEAD, RELATION, TAIL
+from kgzoo.errors import KgzooError
 from kgzoo.evaluation.chunks import map_chunks, worker_count
 from kgzoo.evaluation.scoring import CandidateScorer, require_finite
 from kgzoo.model.facts import Facts
@@ -25,7 +26,13 @@ def likeliest_links(
 ) -> pd.DataFrame:
     domains = model.domains
     assert domains is not None
-    words = dataset.vocabulary
+    words, within = dataset.vocabulary, domains.of_facts(model.train)
+    first, second = (model.train.triples[within == side, RELATION] for side in (FIRST, SECOND))
+    if len(first) and len(second) and not torch.isin(first, second).any():
+        raise KgzooError(
+            "links are predicted from the relations that both domains have, and they share none; "
+            "give equal labels to those that matches --relations lists"
+        )
     relations = range(len(words.relations)) if relation is None else [words.relations[relation]]
     known = dataset.known.to(model.device)
     known_links = known.triples[domains.of_facts(known) == INTER]

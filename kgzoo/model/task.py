@@ -1,7 +1,7 @@
 """The hooks by which a subject, such as links between two graphs, changes training and ranking."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 import torch
@@ -9,6 +9,8 @@ from torch import Tensor
 
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
+from kgzoo.data.reading import Reading
+from kgzoo.data.rows import Ints
 from kgzoo.errors import KgzooError
 from kgzoo.registry.settings import Settings
 
@@ -57,6 +59,12 @@ class Task:
         if among != "all":
             raise needs_two_graphs(f"--among {among}")
         yield slice(None), None
+
+    def read_pairs(
+        self, parts: Sequence[Any], reading: Reading, equal_labels: str
+    ) -> tuple[Ints, Ints]:
+        """The ids of entities that are the same."""
+        raise needs_two_graphs("--pairs")
 
     def matches(self, model: "Model", top: int, epsilon: float) -> pd.DataFrame:
         raise needs_two_graphs("matches")

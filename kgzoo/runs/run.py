@@ -29,7 +29,7 @@ from kgzoo.data.vector_files import encode_npz
 from kgzoo.distributed.files import write_together
 from kgzoo.distributed.group import choose_group
 from kgzoo.errors import KgzooError, unknown
-from kgzoo.evaluation.evaluator import leakage_of, measure
+from kgzoo.evaluation.evaluator import leakage_of, measure, measure_pairs
 from kgzoo.evaluation.metrics import Evaluation
 from kgzoo.evaluation.ranker import rank_facts
 from kgzoo.inference.batches import answered_parts, arriving_rows
@@ -45,6 +45,7 @@ from kgzoo.inference.questions import OPEN, by_label
 from kgzoo.inference.values import ValueEstimator
 from kgzoo.inference.vectors import entity_vectors, nearest_entities, relation_vectors
 from kgzoo.model.model import Model
+from kgzoo.model.task import needs_two_graphs
 from kgzoo.registry.core_options import (
     COMMAND_OPTIONS,
     DEFAULT_MEMORY_MB,
@@ -107,6 +108,7 @@ class Run:
         self,
         data: Source | None = None,
         *,
+        pairs: Source | None = None,
         split: str = "test",
         slots: str | Iterable[str] = SLOTS,
         filter: str = "fact",
@@ -120,7 +122,14 @@ class Run:
         """Ranks a split of the run's own data, or of `data`. The facts of both count as known.
 
         With `candidates="type"`, an entity is ranked among those that share a type with it.
+        With `pairs` of entities that are the same, each first one is ranked among the second ones.
         """
+        if pairs is not None:
+            matcher, parts = self._matcher, resolve_table(pairs)
+            reading = self._reading(reader_options)
+            ids = self.model.task.read_pairs(parts, reading, self.settings.train.equal_labels)
+            protocol = {"ties": _TIES.check(ties), "data": describe_table(parts[0])}
+            return measure_pairs(partial(matcher.ranks, ties=ties), *ids, protocol)
         wanted = [slot.strip() for slot in (slots.split(",") if isinstance(slots, str) else slots)]
         checks = [("split", split, SPLITS), ("filter", filter, FILTERS)]
         for what, name, choices in checks + [("slot", slot, SLOTS) for slot in wanted or [""]]:
@@ -264,13 +273,21 @@ class Run:
         """Pairs of entities that are probably the same."""
         return self._analysed("duplicates", _TOP.check(top))
 
-    def matches(self, *, top: int = 20, epsilon: float = _EPSILON.default) -> pd.DataFrame:
-        """Entities of domain 1 with their partners under the transport plan, the surest first.
+    def matches(
+        self, *, top: int = 20, relations: bool = False, epsilon: float | None = None
+    ) -> pd.DataFrame:
+        """Entities of domain 1 with their counterparts, the surest first, or else `relations`.
 
-        `epsilon` is the plan's entropy weight, as a share of the mean squared distance.
+        With `epsilon`, or no pairs to learn from, it is a transport plan between the vectors, whose
+        entropy has that weight as a share of the mean squared distance.
         """
-        task, top, epsilon = self.model.task, _TOP.check(top), _EPSILON.check(epsilon)
-        return self._named(task.matches(self._whole, top, epsilon))
+        top = _TOP.check(top)
+        if relations:
+            return pd.DataFrame(self._matcher.relations(top))
+        if epsilon is None and self._matcher.has_pairs:
+            return self._named(self._matcher.entities(top))
+        epsilon = _EPSILON.check(_EPSILON.default if epsilon is None else epsilon)
+        return self._named(self.model.task.matches(self._whole, top, epsilon))
 
     def score(
         self,
@@ -407,6 +424,12 @@ class Run:
         if self.model.sharded:
             raise KgzooError("this run is divided among processes; kgzoo.load opens it whole")
         return self.model
+
+    @cached_property
+    def _matcher(self) -> Any:
+        if not self.dataset.domains:
+            raise needs_two_graphs("matching")
+        return default_component("analysis", "matches").load()(self)
 
     @cached_property
     def _predictor(self) -> Predictor:

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+
+_ROWS_AT_ONCE = 2000
 
 
 class Counts:
@@ -63,3 +66,18 @@ def ratio(numerator: Any, denominator: Any) -> Floats:
 
 def blocks(count: int, size: int) -> Iterator[slice]:
     return (slice(first, first + size) for first in range(0, count, size))
+
+
+def largest_products(
+    left: csr_array, right: csr_array, count: int, diagonal: bool = True
+) -> csr_array:
+    """The largest entries of each row of their product. It is never held whole."""
+    parts = []
+    for rows in blocks(max(left.shape[0], 1), _ROWS_AT_ONCE):
+        product = (left[rows] @ right).tocoo()
+        row = product.row + rows.start
+        kept = np.flatnonzero((diagonal | (row != product.col)) & (product.data > 0))
+        kept = kept[best_of_groups(row[kept], product.data[kept], count)]
+        parts.append((product.data[kept], row[kept], product.col[kept]))
+    values, *places = map(np.concatenate, zip(*parts, strict=True))
+    return csr_array((values, tuple(places)), (left.shape[0], right.shape[1]))

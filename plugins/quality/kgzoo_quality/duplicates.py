@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn.preprocessing import normalize
 
 from kgzoo import Run
-from kgzoo_quality.arrays import Floats, Ints, Mask, best_of_groups, blocks, ratio
+from kgzoo_quality.arrays import Floats, Ints, Mask, blocks, largest_products, ratio
 from kgzoo_quality.boosting import FOLDS, Classifier
 from kgzoo_quality.graph import Graph, graph_of
 from kgzoo_quality.spellings import Spellings, entity_names, respelled
@@ -20,7 +20,7 @@ DOUBLED_SHARE = 0.01
 _SPLIT_SHARE, _MOST_ROUNDS, _ENTITIES_IN_ALL_ROUNDS = 0.1, 20, 32_000
 # Two records of one thing may have none of their facts in common, or most.
 _OVERLAPS = 0, 0, 0, 0, 0.3, 0.8
-_NEAREST, _HUB, _CONTEXT, _ROWS_AT_ONCE = 4, 100, 64, 2000
+_NEAREST, _HUB, _CONTEXT = 4, 100, 64
 _DEPTH, _FITS, _SUSPECT_ODDS = 4, 3, -1
 _KEPT_NEGATIVES, _MOST_SHOWN = 0.3, 3
 
@@ -111,7 +111,9 @@ class _Likeness:
         rarity = diags_array(np.log(count / degree) * (degree <= _HUB))
         self._near = (self._linked @ rarity).tocsr()
         through = self._linked @ diags_array((degree <= _HUB) / np.sqrt(degree))
-        self._far = _largest(through, self._linked @ diags_array(1 / np.sqrt(degree)), _CONTEXT)
+        self._far = largest_products(
+            through, self._linked @ diags_array(1 / np.sqrt(degree)), _CONTEXT, diagonal=False
+        )
         """Each entity's neighbours' neighbours, without itself."""
         self._kinds = np.asarray(self._slots.argmax(1))
         self._units = {"near": normalize(self._near), "far": normalize(self._far)}
@@ -126,7 +128,11 @@ class _Likeness:
             by_kind.append(csr_array((unit.data, (unit.row, columns)), (len(kinds), unit.nnz + 1)))
         for vectors in self._spellings.grams, *by_kind:
             is_rare = np.bincount(vectors.indices, minlength=vectors.shape[1]) <= 5 * _HUB
-            pairs.append(_largest(vectors, (vectors * is_rare).T.tocsr(), _NEAREST).nonzero())
+            pairs.append(
+                largest_products(
+                    vectors, (vectors * is_rare).T.tocsr(), _NEAREST, diagonal=False
+                ).nonzero()
+            )
         first, second = np.sort(np.concatenate(pairs, 1).astype(np.int64), 0)
         is_thing = (graph.links.degree > 0) & np.isnan(graph.values)
         keys = np.unique((first * graph.entities + second)[is_thing[first] & is_thing[second]])
@@ -177,16 +183,3 @@ class _Likeness:
                 sentences.append(f"{opening} {', '.join(names)}{more}.")
                 break
         return " ".join(sentences) or "Their names share some letters."
-
-
-def _largest(left: csr_array, right: csr_array, count: int) -> csr_array:
-    """The largest entries of each row of their product, other than the diagonal."""
-    parts = []
-    for rows in blocks(left.shape[0], _ROWS_AT_ONCE):
-        product = (left[rows] @ right).tocoo()
-        row = product.row + rows.start
-        kept = np.flatnonzero((row != product.col) & (product.data > 0))
-        kept = kept[best_of_groups(row[kept], product.data[kept], count)]
-        parts.append((product.data[kept], row[kept], product.col[kept]))
-    values, *places = map(np.concatenate, zip(*parts, strict=True))
-    return csr_array((values, tuple(places)), (left.shape[0], right.shape[1]))

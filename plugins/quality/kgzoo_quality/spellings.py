@@ -14,18 +14,18 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from kgzoo import Vocabulary
-from kgzoo_quality.arrays import Floats, Ints
+from kgzoo_quality.arrays import Floats, Ints, largest_products
 
 _WORD = re.compile(r"[^\W_]+")
 _NAMELIKE = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]{2}")
 _ID = re.compile(r"\W*[^\W_]*\d[^\W_]*")
-_IRI_START = re.compile(r"^\w+://.*[/#](?=.)")
+_IRI_START = re.compile(r"^([12]:)?(\w+://.*[/#](?=.))?")
 _MOST_USES = 500
 
 
-def entity_names(words: Vocabulary) -> list[str]:
+def entity_names(words: Vocabulary, labels: Sequence[str] | None = None) -> list[str]:
     """A label serves as a name, unless the graph's labels are ids such as Q42."""
-    labels, known = words.entities.names, words.entities.metadata.names
+    labels, known = labels or words.entities.names, words.entities.metadata.names
     texts = [unquote(_IRI_START.sub("", label)) for label in labels]
     is_name = [bool(_NAMELIKE.search(x)) and not _ID.fullmatch(x.rpartition("/")[2]) for x in texts]
     has_names = 2 * sum(is_name) > len(texts)
@@ -68,6 +68,25 @@ class Spellings:
             counter = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), lowercase=False)
             grams = csr_array(counter.fit_transform(self._texts))
             self.grams = normalize(grams * (np.bincount(grams.indices) <= _MOST_USES)).tocsr()
+
+    def nearest(self, first: Ints, second: Ints, count: int) -> tuple[Ints, Ints]:
+        """Places of `first`, each with the few of `second` whose names share most letters."""
+        rows, columns = largest_products(
+            self.grams[first], self.grams[second].T.tocsr(), count
+        ).nonzero()
+        return rows, columns
+
+    def likeness(self, first: Ints, second: Ints) -> Floats:
+        """Columns between 0 and about 3, and a last one that says whether either has no name."""
+        texts, in_order = (own[[first, second]] for own in (self._texts, self._sorted))
+        is_named = (texts != "").all(0)
+        columns = [
+            3 * (self.grams[first] * self.grams[second]).sum(1),
+            cpdist(*in_order, scorer=fuzz.ratio) / 33,
+            cpdist(*texts, scorer=fuzz.token_set_ratio) / 33,
+            texts[0] == texts[1],
+        ]
+        return np.column_stack([*(x * is_named for x in columns), ~is_named]).astype(np.float32)
 
     def compare(self, first: Ints, second: Ints) -> Iterator[tuple[str, Floats]]:
         """NaN where either has no name."""

@@ -131,12 +131,10 @@ def _check_relations(first: FactTable, second: FactTable, vocabulary: Vocabulary
     ones, twos = (set(facts.triples[:, 1].unique().tolist()) for facts in (first, second))
     names = vocabulary.relations.names
     if not ones & twos:
-        raise KgzooError(
-            f"the domains share no relation: one has {names[min(ones)]!r} and the other "
-            f"{names[min(twos)]!r}. Links between them are predicted from the relations that both "
-            "have, so give equal relations equal labels"
+        log.warning(
+            "The domains share no relation, so this run can match entities but not predict links."
         )
-    if lone := ones ^ twos:
+    elif lone := ones ^ twos:
         log.info("%d relations, such as %r, are in one domain only.", len(lone), names[min(lone)])
 
 

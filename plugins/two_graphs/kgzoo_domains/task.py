@@ -1,12 +1,14 @@
 """How two graphs are read, trained on, ranked and asked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor
 
-from kgzoo import Dataset, FactTable, KgzooError, Model, Task
+from kgzoo import Dataset, FactTable, KgzooError, Model, Reading, Task
+from kgzoo_domains.alignment import read_aliases
 from kgzoo_domains.auc import roc_auc
 from kgzoo_domains.matches import likeliest_matches
 from kgzoo_domains.reading import read_two_graphs
@@ -62,6 +64,22 @@ class TwoGraphs(Task):
         for side, rows in (FIRST, has_first), (SECOND, has_second):
             if rows.any():
                 yield rows, domains.only(BOTH ^ side)
+
+    def read_pairs(
+        self, parts: Sequence[Any], reading: Reading, equal_labels: str
+    ) -> tuple[Any, Any]:
+        entities = self.dataset.vocabulary.entities
+        first, second = (
+            {entities.names[x] for x in self._on_cpu.members(side).tolist()}
+            for side in (FIRST, SECOND)
+        )
+        second = (second - set(entities.aliases.values())) | entities.aliases.keys()
+        prefixes = ("1:", "2:") if equal_labels == "different" else ("", "")
+        if not (pairs := read_aliases(parts, reading, [first, second], prefixes)):
+            raise KgzooError(
+                "these pairs have equal labels, so the run already takes each for one entity"
+            )
+        return entities.ids(pairs.values()).numpy(), entities.ids(pairs).numpy()
 
     def matches(self, model: Model, top: int, epsilon: float) -> pd.DataFrame:
         labels = self.dataset.vocabulary.entities.names

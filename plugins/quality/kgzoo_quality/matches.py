@@ -1,0 +1,143 @@
+"""Entities and relations of two graphs that are the same."""
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kgzoo import KgzooError, Run
+from kgzoo_quality.alignment import Aligner, Alignment
+from kgzoo_quality.arrays import Floats, Ints, Mask, best_of_groups, ranges, sums
+from kgzoo_quality.graph import graph_of
+from kgzoo_quality.pairing import Matching, Side
+from kgzoo_quality.spellings import entity_names, words_of
+
+FEWEST_PAIRS = 30
+_FIRST, _SECOND, _BOTH = 1, 2, 3
+_MOST_SHOWN, _LEAST_AGREEMENT = 3, 0.1
+
+
+class Matcher:
+    def __init__(self, run: Run) -> None:
+        assert run.dataset.domains is not None
+        self._dataset, self._words = run.dataset, run.dataset.vocabulary
+        self._membership = membership = run.dataset.domains.membership.numpy()
+        entities = self._words.entities
+        seconds = {entities[first]: second for second, first in entities.aliases.items()}
+        self._right_labels = [seconds.get(index, x) for index, x in enumerate(entities.names)]
+        left, right = (entity_names(self._words, x) for x in (entities.names, self._right_labels))
+        # A pair that was given one name has it in both graphs.
+        self._names = [*left, *(x or y for x, y in zip(right, left, strict=True))]
+        shared = np.flatnonzero(membership == _BOTH)
+        self._known = Matching(shared, shared, np.ones(len(shared)))
+        self._guessed = (
+            self._namesakes() if len(shared) < FEWEST_PAIRS else self._known.select(shared[:0])
+        )
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether there are enough to learn from, known or with one name."""
+        return len(self._known.left) + len(self._guessed.left) >= FEWEST_PAIRS
+
+    def entities(self, top: int) -> pd.DataFrame:
+        best, labels = self._alignment.best, self._words.entities.names
+        best = best.select(best_of_groups(best.right, best.chance, 1))
+        best = best.select(np.argsort(-best.chance, kind="stable")[:top])
+        columns = {
+            "domain1": [labels[index] for index in best.left],
+            "domain2": [labels[index] for index in best.right],
+            "probability": best.chance,
+            "reason": self._reasons(best),
+        }
+        return pd.DataFrame(columns)
+
+    def relations(self, top: int) -> pd.DataFrame:
+        """Each relation of the first graph with the one that links the same pairs most often."""
+        evidence, labels = self._alignment.evidence, [*self._words.relations, *self._words.roles]
+        table = evidence.support.tocoo()
+        first, second, facts = (x[table.row % 2 == 0] for x in (table.row, table.col, table.data))
+        agreement = evidence.slots[first, second].clip(max=1) if len(first) else facts
+        best = best_of_groups(first.astype(np.int64), agreement, 1)
+        best = best[(agreement[best] >= _LEAST_AGREEMENT) & (facts[best] > 1)]
+        best = best[np.argsort(-facts[best], kind="stable")[:top]]
+        columns = {
+            "relation1": [labels[slot // 2] for slot in first[best]],
+            "relation2": [labels[slot // 2] for slot in second[best]],
+            "reversed": second[best] % 2 == 1,
+            "agreement": agreement[best],
+            "facts": facts[best].round().astype(int),
+        }
+        return pd.DataFrame(columns)
+
+    def ranks(self, firsts: Ints, seconds: Ints, ties: str) -> Floats:
+        """Of each first entity's own second one, among them all. A known pair has the rank 1."""
+        found, count = self._alignment.candidates, len(firsts)
+        found = found.select(np.flatnonzero(np.isin(found.right, seconds)))
+        starts, ends = (np.searchsorted(found.left, firsts, side) for side in ("left", "right"))
+        owner, entry = ranges(starts, ends - starts)
+        is_own = found.right[entry] == seconds[owner]
+        own = np.full(count, -1.0)
+        own[owner[is_own]] = found.chance[entry[is_own]]
+        better = sums(owner, found.chance[entry] > own[owner], count)
+        # Those that were not even proposed all tie, in the last place.
+        equal = sums(owner, (found.chance[entry] == own[owner]) & ~is_own, count)
+        equal = np.where(own < 0, count - 1 - better, equal)
+        return np.where(firsts == seconds, 1, 1 + better + equal / (1 if ties == "worst" else 2))
+
+    @cached_property
+    def _alignment(self) -> Alignment:
+        if not self.has_pairs:
+            raise KgzooError(
+                f"matching needs {FEWEST_PAIRS} entities that both graphs have or that have equal "
+                "names; train with --alignment or --names"
+            )
+        graph, _, _ = graph_of(self._dataset, "matching")
+        head, relation, tail = graph.edges.T
+        within = self._membership[head] & self._membership[tail]
+
+        def is_in(domain: int) -> Mask:
+            # A fact between shared entities is taken to be from the graphs that use its relation.
+            is_foreign = np.isin(
+                relation,
+                np.setdiff1d(relation[within == _BOTH ^ domain], relation[within == domain]),
+            )
+            return np.asarray((within & domain != 0) & ~is_foreign)
+
+        left, right = (Side(graph.with_edges(graph.edges[is_in(x)])) for x in (_FIRST, _SECOND))
+        names = self._names if any(self._names) else None
+        return Aligner((left, right), self._known, self._guessed, names).align()
+
+    def _namesakes(self) -> Matching:
+        """The pairs whose name no other entity has."""
+        by_name = []
+        for domain in _FIRST, _SECOND:
+            ids = np.flatnonzero(self._membership == domain).tolist()
+            texts = [" ".join(words_of(self._names[index])) for index in ids]
+            uses = Counter(texts)
+            by_name.append(
+                {x: index for x, index in zip(texts, ids, strict=True) if x and uses[x] == 1}
+            )
+        pairs = np.array(
+            [(x, by_name[1][y]) for y, x in by_name[0].items() if y in by_name[1]], np.int64
+        )
+        left, right = pairs.reshape(-1, 2).T
+        return Matching(left, right, np.ones(len(left)))
+
+    def _reasons(self, pairs: Matching) -> list[str]:
+        evidence, labels = self._alignment.evidence, self._words.entities
+        owner, link, _, chance = evidence.agreements(pairs.left, pairs.right, None)
+        owner, link = owner[chance > 0.5], link[chance > 0.5]
+        neighbours: list[dict[str, None]] = [{} for _ in pairs.left]
+        for each in np.argsort(evidence.left.sharers[link], kind="stable").tolist():
+            label = labels.names[evidence.left.links.target[link[each]]]
+            neighbours[owner[each]][labels.metadata.names.get(label, label)] = None
+        reasons = []
+        for left, right, own in zip(pairs.left, pairs.right, map(list, neighbours), strict=True):
+            first, second = (set(words_of(self._names[index])) for index in (left, right))
+            alike = "have the same words" if first == second else "share a word"
+            more = f" and {len(own) - _MOST_SHOWN:,} more" * (len(own) > _MOST_SHOWN)
+            sentences = [f"Their names {alike}."] * bool(first & second)
+            sentences += [f"Both are linked to {', '.join(own[:_MOST_SHOWN])}{more}."] * bool(own)
+            reasons.append(" ".join(sentences) or "They have no matched neighbour in common.")
+        return reasons

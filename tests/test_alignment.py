@@ -1,0 +1,104 @@
+"""Matching two graphs that share some entities or some names."""
+
+import json
+import random
+
+import pytest
+from click.testing import CliRunner
+
+import kgzoo
+from kgzoo_cli.main import main
+from support import as_text
+
+PAIRED, UNPAIRED = 500, 150
+# The second graph has its own relations, and stores one of them backwards.
+OTHER_RELATIONS = {"knows": "kennt", "likes": "mag", "teaches": "lernt_von"}
+
+
+def two_graphs(seed=0):
+    """Each has four fifths of one graph's facts, and entities that the other lacks."""
+    rng = random.Random(seed)
+    ids = range(PAIRED + 2 * UNPAIRED)
+    facts = {
+        (rng.choice(ids), rng.choice(list(OTHER_RELATIONS)), rng.choice(ids)) for _ in range(4500)
+    }
+    labels = [[f"{start}{x}" for x in rng.sample(range(10**6), len(ids))] for start in "QZ"]
+    graphs = []
+    for own, absent in zip(labels, (ids[PAIRED::2], ids[PAIRED + 1 :: 2]), strict=True):
+        kept = [
+            x
+            for x in sorted(facts)
+            if rng.random() < 0.8 and x[0] not in absent and x[2] not in absent
+        ]
+        graphs.append([(own[h], r, own[t]) for h, r, t in rng.sample(kept, len(kept))])
+    second = [
+        (t, OTHER_RELATIONS[r], h) if r == "teaches" else (h, OTHER_RELATIONS[r], t)
+        for h, r, t in graphs[1]
+    ]
+    return {"domain1": graphs[0], "domain2": second}, list(zip(*labels, strict=True))[:PAIRED]
+
+
+@pytest.fixture(scope="module")
+def aligned(tmp_path_factory):
+    data, pairs = two_graphs()
+    run = kgzoo.untrained(data | {"alignment": pairs[:200]})
+    run.save(tmp_path_factory.mktemp("runs") / "aligned")
+    return run, pairs
+
+
+def test_structure_finds_the_other_pairs_and_no_counterpart_for_the_rest(aligned):
+    run, pairs = aligned
+    table = run.matches(top=10_000)
+    is_right = [pair in pairs for pair in zip(table.domain1, table.domain2, strict=True)]
+    assert sum(is_right) > 0.9 * 300 and table.domain2.is_unique
+    assert table.probability.sum() == pytest.approx(sum(is_right), rel=0.1)
+    assert table.probability[~table.domain1.isin(dict(pairs))].mean() < 0.15
+    assert table.reason[0].startswith("Both are linked to Q")
+
+
+def test_relations_are_mapped_also_backwards(aligned):
+    table = aligned[0].matches(relations=True).set_index("relation1")
+    assert table.relation2.to_dict() == OTHER_RELATIONS
+    assert list(table.index[table.reversed]) == ["teaches"]
+    with pytest.raises(kgzoo.KgzooError, match="share none"):
+        aligned[0].links()
+
+
+def test_held_out_pairs_are_ranked_and_known_ones_do_not_pass_as_such(aligned, tmp_path):
+    run, pairs = aligned
+    (path := tmp_path / "pairs.csv").write_text(as_text([("ours", "theirs"), *pairs[200:]], ","))
+    printed = CliRunner().invoke(main, ["evaluate", str(run.path), "--pairs", str(path), "--json"])
+    result = json.loads(printed.stdout)
+    assert result["metrics"]["matches"]["hits@1"] > 0.9 and result["protocol"]["held_out"]
+    assert result["metrics"]["matches"]["queries"] == 300
+    assert "trained on 50 of these 350" in run.evaluate(pairs=pairs[150:]).caveat
+    firsts, seconds = zip(*pairs[200:], strict=True)
+    wrong = list(zip(firsts, seconds[1:] + seconds[:1], strict=True))
+    assert run.evaluate(pairs=wrong).metrics["hits@1"]["matches"] < 0.02
+
+
+def test_names_alone_start_the_matching_and_structure_finds_the_renamed():
+    (data, pairs), rng = two_graphs(), random.Random(1)
+    words = ["".join(rng.choices("abcdefghijklmnop", k=9)) for _ in range(2 * PAIRED)]
+    names = {first: words[n] for n, (first, _) in enumerate(pairs)}
+    names |= {
+        second: words[n if n < 250 else n + PAIRED].upper() for n, (_, second) in enumerate(pairs)
+    }
+    run = kgzoo.untrained(data, names=names)
+    assert run.evaluate(pairs=pairs[250:]).metrics["hits@1"]["matches"] > 0.85
+    assert set(pairs[:250]) <= set(
+        map(tuple, run.matches(top=600)[["domain1", "domain2"]].to_numpy())
+    )
+
+
+def test_an_aligned_entity_keeps_its_name_in_each_graph():
+    data, pairs = two_graphs()
+    names = dict(zip(pairs[0], ["Cologne", "Köln"], strict=True))
+    words = kgzoo.load_data(data | {"alignment": pairs[:5]}, names=names).vocabulary
+    assert words.entities.metadata.names == names
+
+
+def test_without_pairs_or_names_there_is_nothing_to_rank_by():
+    data, pairs = two_graphs()
+    with pytest.raises(kgzoo.KgzooError, match="--alignment or --names"):
+        kgzoo.untrained(data).evaluate(pairs=pairs)
