@@ -3,6 +3,7 @@
 import json
 import random
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -51,7 +52,8 @@ def test_structure_finds_the_other_pairs_and_no_counterpart_for_the_rest(aligned
     table = run.matches(top=10_000)
     is_right = [pair in pairs for pair in zip(table.domain1, table.domain2, strict=True)]
     assert sum(is_right) > 0.9 * 300 and table.domain2.is_unique
-    assert table.probability.sum() == pytest.approx(sum(is_right), rel=0.1)
+    # From so few pairs, the probabilities are cautious.
+    assert 0.85 < table.probability.sum() / sum(is_right) < 1.05
     assert table.probability[~table.domain1.isin(dict(pairs))].mean() < 0.15
     assert table.reason[0].startswith("Both are linked to Q")
 
@@ -61,7 +63,68 @@ def test_relations_are_mapped_also_backwards(aligned):
     assert table.relation2.to_dict() == OTHER_RELATIONS
     assert list(table.index[table.reversed]) == ["teaches"]
     with pytest.raises(kgzoo.KgzooError, match="share none"):
-        aligned[0].links()
+        aligned[0].links(by_score=True)
+
+
+def in_first_graph(fact, pairs):
+    head, relation, tail = fact
+    first, own = {y: x for x, y in pairs}, {y: x for x, y in OTHER_RELATIONS.items()}
+    head, tail = (tail, head) if relation == "lernt_von" else (head, tail)
+    return first.get(head, head), own.get(relation, relation), first.get(tail, tail)
+
+
+def test_links_carry_over_the_facts_that_only_one_graph_has(aligned):
+    (run, pairs), data = aligned, two_graphs()[0]
+    first, second = ({in_first_graph(x, pairs) for x in facts} for facts in data.values())
+    table = run.links(top=200)
+    links = table[["head", "relation", "tail"]].to_numpy()
+    assert all({head[0], tail[0]} == {"Q", "Z"} for head, _, tail in links)
+    assert len({in_first_graph(x, pairs) for x in links} & (first ^ second)) > 190
+    assert "in one graph only" in table.reason[0] and table.probability.is_monotonic_decreasing
+    assert set(run.links("mag").relation) == {"mag"}
+
+
+def test_the_users_relation_pairs_replace_the_inferred_ones(aligned, tmp_path):
+    run, path = aligned[0], tmp_path / "relations.csv"
+    kgzoo.write_table(run.matches(relations=True), path)
+    everything = run.links(top=10_000)
+    assert run.links(top=10_000, relation_pairs=path).equals(everything)
+    # Unpaired, every fact of the other two relations is news to the other graph.
+    fewer = run.links(top=10_000, relation_pairs=[("teaches", "lernt_von", "yes")])
+    before, after = (x.relation[x.probability > 0.5].value_counts() for x in (everything, fewer))
+    assert after["mag"] > 1.5 * before["mag"] and after["lernt_von"] == before["lernt_von"]
+    with pytest.raises(kgzoo.KgzooError, match="magg"):
+        run.links(relation_pairs=[("likes", "magg")])
+
+
+def test_links_are_predicted_through_shared_entities():
+    """All who live in one town know each other. Only the towns are in both graphs."""
+    rng, data = random.Random(0), {}
+    home = {f"{side}{rng.random()}": f"{rng.randrange(60)} town" for side in "QZ" * 200}
+    for name, side in ("domain1", "Q"), ("domain2", "Z"):
+        own = [x for x in home if x[0] == side]
+        data[name] = [(x, "lives_in", home[x]) for x in own]
+        data[name] += [(x, "knows", y) for x in own for y in own if x != y and home[x] == home[y]]
+    table = kgzoo.untrained(data).links(top=100)
+    rows = zip(table["head"], table["tail"], strict=True)
+    assert sum(x[0] != y[0] and home[x] == home[y] for x, y in rows) > 95
+    assert table.probability.mean() > 0.8
+
+
+def test_likely_matches_are_written_as_same_as(tmp_path):
+    table = pd.DataFrame(
+        [("urn:a", "urn:b", 0.9, ""), ("urn:c", "urn:d", 0.4, "")],
+        columns=["domain1", "domain2", "probability", "reason"],
+    )
+    kgzoo.write_table(table, path := tmp_path / "same.nt")
+    assert path.read_text() == "<urn:a> <http://www.w3.org/2002/07/owl#sameAs> <urn:b> .\n"
+    links = table.rename(columns={"domain1": "head", "domain2": "relation"}).assign(tail='a "b"')
+    kgzoo.write_table(links, path, overwrite=True)
+    assert path.read_text() == '<urn:a> <urn:b> "a \\"b\\"" .\n'
+    with pytest.raises(kgzoo.KgzooError, match="'Ada' is not an IRI"):
+        kgzoo.write_table(table.assign(domain1="Ada"), path, overwrite=True)
+    with pytest.raises(kgzoo.KgzooError, match="is for the links"):
+        kgzoo.write_table(links.assign(correction="remove it"), path, overwrite=True)
 
 
 def test_held_out_pairs_are_ranked_and_known_ones_do_not_pass_as_such(aligned, tmp_path):

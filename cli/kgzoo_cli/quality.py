@@ -18,12 +18,17 @@ def _listing(command: Callable[..., None]) -> click.Command:
 
 @_listing
 @click.option("--relation", metavar="LABEL", help="Only facts of this relation.")
-def links(run: str, device: str, top: int, relation: str | None, **output: Any) -> None:
+@click.option("--by-score", is_flag=True, help="Between two graphs, rank by the run's scorer.")
+@click.option("--relation-pairs", metavar="FILE", help="Relations of two graphs that correspond.")
+def links(
+    run: str, device: str, out: str | None, overwrite: bool, as_json: bool, **options: Any
+) -> None:
     """List the most likely missing facts of a graph, or links between two."""
-    table = kgzoo.load(run, device=device).links(relation, top=top)
-    if "probability" in table:
+    loaded = kgzoo.load(run, device=device)
+    table = loaded.links(**options)
+    if "probability" in table and not loaded.dataset.domains:
         explain_probability("that the fact is true, if the graph lacks a tenth of its facts")
-    deliver(table, **output)
+    deliver(table, out, overwrite, as_json)
 
 
 @_listing

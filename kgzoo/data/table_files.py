@@ -1,4 +1,4 @@
-"""Results as TSV, CSV or Parquet."""
+"""Results as TSV, CSV, Parquet or N-Triples."""
 
 import codecs
 import io
@@ -15,6 +15,7 @@ import pyarrow.csv
 from kgzoo.data.metadata import with_name
 from kgzoo.data.output import check_file, write_file
 from kgzoo.data.reader import Statement
+from kgzoo.data.triple_files import likely_triples
 from kgzoo.errors import KgzooError
 
 TABLE_ENDINGS = ".tsv", ".csv", ".parquet"
@@ -34,8 +35,11 @@ def write_table(
 ) -> None:
     """By the extension. In TSV and CSV, text that would run as a formula gets an apostrophe."""
     path = Path(out)
-    check_output(path, TABLE_ENDINGS, overwrite)
+    check_output(path, (*TABLE_ENDINGS, ".nt"), overwrite)
     table = pd.concat(table) if isinstance(table, list) else table
+    if path.suffix.lower() == ".nt":
+        write_file(path, likely_triples(table), overwrite)
+        return
     table = table.reset_index(drop=table.index.names == [None]).rename(columns=str)
     table = qualifiers_as_text(table)
     if "support" in table:

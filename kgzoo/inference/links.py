@@ -30,8 +30,8 @@ def likeliest_links(
     first, second = (model.train.triples[within == side, RELATION] for side in (FIRST, SECOND))
     if len(first) and len(second) and not torch.isin(first, second).any():
         raise KgzooError(
-            "links are predicted from the relations that both domains have, and they share none; "
-            "give equal labels to those that matches --relations lists"
+            "scores need relations that both domains have, and they share none; give equal labels "
+            "to those that correspond, or train with --alignment or --names"
         )
     relations = range(len(words.relations)) if relation is None else [words.relations[relation]]
     known = dataset.known.to(model.device)

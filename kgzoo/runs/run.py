@@ -257,13 +257,30 @@ class Run:
         return with_label_names(nearest, labels)
 
     def links(
-        self, relation: str | None = None, *, top: int = 20, progress: bool = True
+        self,
+        relation: str | None = None,
+        *,
+        top: int = 20,
+        by_score: bool = False,
+        relation_pairs: Source | None = None,
+        progress: bool = True,
     ) -> pd.DataFrame:
-        """The facts that the graph most likely lacks. On two domains, the best links between."""
+        """The facts that the graph most likely lacks. On two domains, the best links between.
+
+        Those come from the scorer with `by_score`, or when there are too few pairs to learn from.
+        `relation_pairs` says which relations correspond, in place of what `matches` infers.
+        """
         top = _TOP.check(top)
-        if self.dataset.domains:
-            return self._named(likeliest_links(self._whole, self.dataset, relation, top, progress))
-        return self._analysed("links", top, relation, progress)
+        if relation_pairs is not None:
+            if by_score:
+                raise KgzooError("the scorer takes no pairs of relations; leave out --by-score")
+            rows = self._reading({}).pairs(resolve_table(relation_pairs)[0])
+            return self._named(self._matcher.links(relation, top, rows))
+        if not (self.dataset.domains or by_score):
+            return self._analysed("links", top, relation, progress)
+        if self._matcher.has_pairs and not by_score:
+            return self._named(self._matcher.links(relation, top))
+        return self._named(likeliest_links(self._whole, self.dataset, relation, top, progress))
 
     def audit(self, *, top: int = 20) -> pd.DataFrame:
         """The facts most likely to be wrong, each with a reason and a correction."""
@@ -428,7 +445,7 @@ class Run:
     @cached_property
     def _matcher(self) -> Any:
         if not self.dataset.domains:
-            raise needs_two_graphs("matching")
+            raise needs_two_graphs("matching or linking graphs")
         return default_component("analysis", "matches").load()(self)
 
     @cached_property

@@ -19,7 +19,7 @@ _HELD_SHARE, _MOST_HELD, _UNPAIRED_SHARE = 0.3, 3000, 0.25
 _HIDDEN, _STEPS, _RATE = 24, 80, 0.02
 _SINKHORN_STEPS, _SPARE, _LEAST_CHANCE = 30, 0.3, 0.05
 _RENAMED_SHARE = 0.25
-_ESTIMATING_STEPS, _SUREST = 200, 1 - 1e-6
+_ESTIMATING_STEPS, _SUREST, _MOST_DOUBT = 200, 1 - 1e-6, 0.2
 
 
 class Alignment(NamedTuple):
@@ -64,7 +64,11 @@ class Aligner:
             self._names = Spellings([*names, *others])
 
     def align(self) -> Alignment:
-        found, scores, _ = self._rounds(self._anchors, self._anchors, self._unpaired, learns=True)
+        # Even as a neighbour's link, a removed counterpart would show that there was one.
+        graph = self._sides[1].graph
+        kept = graph.edges[~np.isin(graph.edges[:, ::2], self._unpaired).any(1)]
+        sides = self._sides[0], Side(graph.with_edges(kept))
+        found, scores, _ = self._rounds(sides, self._anchors, self._anchors, learns=True)
         best = best_of_groups(found.left, found.chance, 1)
         held = best[self._answer[found.left[best]] >= 0]
         is_right = self._answer[found.left[held]] == found.right[held]
@@ -77,25 +81,24 @@ class Aligner:
             np.flatnonzero(~np.isin(self._anchors.left, self._known.left))
         )
         start = _joined(self._known, guesses, start.select(np.flatnonzero(is_open)))
-        found, scores, pairing = self._rounds(self._known, start, self._unpaired[:0], learns=False)
+        found, scores, pairing = self._rounds(self._sides, self._known, start, learns=False)
         best = best_of_groups(found.left, found.chance, 1)
         chances = _calibrated(examples, is_right, _signs(found, scores)[best])
         return Alignment(found, found.select(best)._replace(chance=chances), pairing)
 
     def _rounds(
-        self, anchors: Matching, matching: Matching, absent: Ints, learns: bool
+        self, sides: tuple[Side, Side], anchors: Matching, matching: Matching, learns: bool
     ) -> tuple[Matching, Floats, Pairing]:
         """The last round's candidates with their chances, their scores, and the evidence."""
-        taken = anchors.left, np.concatenate([anchors.right, absent])
         a, b = (
-            np.setdiff1d(x.links.source, own) for x, own in zip(self._sides, taken, strict=True)
+            np.setdiff1d(x.links.source, own) for x, own in zip(sides, anchors[:2], strict=True)
         )
         by_name = a[:0], b[:0]
         if self._names:
             rows, columns = self._names.nearest(a, self._name_rows[b], _BY_NAME)
             by_name = a[rows], b[columns]
         for _ in range(_ROUNDS if learns else _LAST_ROUNDS):
-            pairing = Pairing(*self._sides, matching)
+            pairing = Pairing(*sides, matching)
             is_open = np.isin(matching.left, a)
             earlier = matching.left[is_open], matching.right[is_open]
             proposed = np.concatenate([pairing.candidates(a, b, _CANDIDATES), by_name, earlier], 1)
@@ -174,7 +177,9 @@ def _calibrated(examples: Floats, is_right: Mask, signs: Floats) -> Floats:
     if is_right.all() or not is_right.any() or not len(signs):
         return np.asarray(expit(signs[:, 0]) * is_right.any())
     odds = LogisticRegression().fit(examples, is_right).decision_function(signs)
-    odds, share = odds - logit(is_right.mean()), 0.5
+    # By the rule of three, n wrong examples cannot show that a sign misleads less often than 3/n.
+    doubt = min(3 / (~is_right).sum(), _MOST_DOUBT)
+    odds, share = -np.logaddexp(logit(is_right.mean()) - odds, np.log(doubt)), 0.5
     for _ in range(_ESTIMATING_STEPS):
         share = np.clip(expit(odds + logit(share)).mean(), 1 - _SUREST, _SUREST)
     return np.asarray(expit(odds + logit(share)))

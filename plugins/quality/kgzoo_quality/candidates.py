@@ -1,30 +1,40 @@
 """The few missing edges that some rule proposes, so that not every possible one is scored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
 
-from kgzoo_quality.arrays import Floats, Ints, best_of_groups, ranges, sums
+from kgzoo_quality.arrays import Floats, Ints, Mask, best_of_groups, blocks, ranges, sums
 from kgzoo_quality.evidence import DOUBT, Evidence
 
 _RULES_PER_LINK, _PER_ENTITY, _PATHS_PER_LINK = 12, 12, 8
-_LEAST_CHANCE = 0.01
+_LEAST_CHANCE, _ENTITIES_AT_ONCE = 0.01, 4000
 
 
 class Proposer:
-    def __init__(self, evidence: Evidence, relations: Ints) -> None:
-        """Only edges of these `relations` are proposed."""
-        self._evidence, self._graph = evidence, evidence.graph
+    def __init__(
+        self,
+        evidence: Evidence,
+        relations: Ints,
+        may_link: Callable[[Ints, Ints], Mask] = np.not_equal,
+    ) -> None:
+        """Only edges of these `relations` are proposed, between entities that `may_link`."""
+        self._evidence, self._graph, self._may_link = evidence, evidence.graph, may_link
         self._is_wanted = np.isin(np.arange(self._graph.slots) // 2, relations)
 
     def around(self, entities: Ints) -> Ints:
         """Distinct new edges, each with an end among the `entities`."""
-        graph, found = self._graph, []
+        parts = blocks(max(len(entities), 1), _ENTITIES_AT_ONCE)
+        edges = np.concatenate([x for rows in parts for x in self._proposals(entities[rows])])
+        return np.asarray(edges[np.unique(self._graph.key(edges), return_index=True)[1]])
+
+    def _proposals(self, entities: Ints) -> Iterator[Ints]:
+        graph = self._graph
         for source, slot, target, chance in self._by_links(entities), *self._by_paths(entities):
             head, tail = np.where(slot % 2, [target, source], [source, target])
             edges = np.column_stack([head, slot // 2, tail])
-            new = (graph.find(edges) < 0) & (head != tail) & self._is_wanted[slot]
+            new = (graph.find(edges) < 0) & self._may_link(head, tail) & self._is_wanted[slot]
             edges, source, slot, chance = edges[new], source[new], slot[new], chance[new]
             _, first, places = np.unique(
                 graph.key(edges) * 2 + slot % 2, return_index=True, return_inverse=True
@@ -32,9 +42,7 @@ class Proposer:
             # An entity more likely lacks a link of a slot that it has none of.
             lacking = 1 / (1 + graph.links.times_in(source[first], slot[first]))
             promise = sums(places, chance, len(first)) * lacking
-            found.append(edges[first[best_of_groups(source[first], promise, _PER_ENTITY)]])
-        edges = np.concatenate(found)
-        return np.asarray(edges[np.unique(graph.key(edges), return_index=True)[1]])
+            yield edges[first[best_of_groups(source[first], promise, _PER_ENTITY)]]
 
     def _by_links(self, entities: Ints) -> tuple[Ints, Ints, Ints, Floats]:
         links = self._graph.links

@@ -15,7 +15,7 @@ from kgzoo_quality.wording import Wording
 
 HIDDEN_SHARE = 0.1
 _MOST_ROUNDS, _EDGES_IN_ALL_ROUNDS = 8, 300_000
-_MOST_STUDIED_ENTITIES, _ENTITIES_AT_ONCE = 8000, 4000
+_MOST_STUDIED_ENTITIES = 8000
 _KEPT_NEGATIVES, _SMALLEST_BIN, _SUREST = 0.25, 200, 0.95
 
 
@@ -27,8 +27,7 @@ def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> p
         if relation is None
         else np.array([words.relations[relation]])
     )
-    rounds = min(max(_EDGES_IN_ALL_ROUNDS // len(graph.edges), 1), _MOST_ROUNDS)
-    hidden = None if progress else True
+    rounds, hidden = rounds_for(graph), None if progress else True
     examples = [
         _examples(graph, relations, rng)
         for _ in tqdm(range(rounds), "Learning", leave=False, disable=hidden)
@@ -39,19 +38,14 @@ def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> p
     calibration = _calibration(classifier.log_odds(features, folds), is_hidden)
 
     evidence = Evidence(graph)
-    proposer, entities = Proposer(evidence, relations), np.arange(graph.entities)
-    edges = np.concatenate(
-        [proposer.around(entities[rows]) for rows in blocks(len(entities), _ENTITIES_AT_ONCE)]
-    )
-    keys, first = np.unique(graph.key(edges), return_index=True)
+    edges = Proposer(evidence, relations).around(np.arange(graph.entities))
     denied = [
         graph.key(x.triples.numpy()[x.widths.numpy() == 0])
         for x in run.dataset.false_facts.values()
     ]
-    edges = edges[first[~np.isin(keys, np.concatenate([keys[:0], *denied]))]]
-    odds = np.zeros(len(edges))
-    for rows in tqdm(list(blocks(len(edges), 200_000)), "Scoring", leave=False, disable=hidden):
-        odds[rows] = classifier.log_odds(evidence.features(edges[rows]))
+    if denied:
+        edges = edges[~np.isin(graph.key(edges), np.concatenate(denied))]
+    odds = log_odds_of(edges, classifier, evidence, progress)
     best = np.argsort(-odds, kind="stable")[:top]
     studied = rounds * min(_MOST_STUDIED_ENTITIES / graph.entities, 1)
     chances = np.interp(studied * np.arange(len(best)), *calibration)
@@ -61,20 +55,34 @@ def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> p
     )
 
 
+def rounds_for(graph: Graph) -> int:
+    """How often edges are hidden to make examples."""
+    return min(max(_EDGES_IN_ALL_ROUNDS // len(graph.edges), 1), _MOST_ROUNDS)
+
+
+def studied_entities(entities: Ints, rng: np.random.Generator) -> Ints:
+    return rng.permutation(entities)[:_MOST_STUDIED_ENTITIES]
+
+
+def log_odds_of(edges: Ints, classifier: Classifier, evidence: Evidence, progress: bool) -> Floats:
+    odds, hidden = np.zeros(len(edges)), None if progress else True
+    for rows in tqdm(list(blocks(len(edges), 200_000)), "Scoring", leave=False, disable=hidden):
+        odds[rows] = classifier.log_odds(evidence.features(edges[rows]))
+    return odds
+
+
 def _examples(
     graph: Graph, relations: Ints, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, Mask, Ints]:
     """What is proposed when some edges are hidden, and whether it is one of those."""
     evidence = Evidence(graph.with_edges(graph.edges[rng.random(len(graph.edges)) >= HIDDEN_SHARE]))
-    edges = Proposer(evidence, relations).around(
-        rng.permutation(graph.entities)[:_MOST_STUDIED_ENTITIES]
-    )
+    edges = Proposer(evidence, relations).around(studied_entities(np.arange(graph.entities), rng))
     is_hidden = graph.find(edges) >= 0
     kept = is_hidden | (rng.random(len(edges)) < _KEPT_NEGATIVES)
-    return evidence.features(edges[kept]), is_hidden[kept], _folds(graph, edges[kept])
+    return evidence.features(edges[kept]), is_hidden[kept], folds_of(graph, edges[kept])
 
 
-def _folds(graph: Graph, edges: Ints) -> Ints:
+def folds_of(graph: Graph, edges: Ints) -> Ints:
     return np.asarray(pd.util.hash_array(graph.key(edges)) % FOLDS, np.int64)
 
 

@@ -6,16 +6,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kgzoo import KgzooError, Run
+from kgzoo import KgzooError, Rows, Run
 from kgzoo_quality.alignment import Aligner, Alignment
 from kgzoo_quality.arrays import Floats, Ints, Mask, best_of_groups, ranges, sums
+from kgzoo_quality.bridging import BOTH, FIRST, SECOND, Union
 from kgzoo_quality.graph import graph_of
 from kgzoo_quality.pairing import Matching, Side
+from kgzoo_quality.relation_pairs import paired_slots
 from kgzoo_quality.spellings import entity_names, words_of
 
 FEWEST_PAIRS = 30
-_FIRST, _SECOND, _BOTH = 1, 2, 3
 _MOST_SHOWN, _LEAST_AGREEMENT = 3, 0.1
+# Links treat two entities, or two relations, as one above these.
+_ADOPTED_CHANCE, _ADOPTED_AGREEMENT = 0.5, 0.4
 
 
 class Matcher:
@@ -29,7 +32,7 @@ class Matcher:
         left, right = (entity_names(self._words, x) for x in (entities.names, self._right_labels))
         # A pair that was given one name has it in both graphs.
         self._names = [*left, *(x or y for x, y in zip(right, left, strict=True))]
-        shared = np.flatnonzero(membership == _BOTH)
+        shared = np.flatnonzero(membership == BOTH)
         self._known = Matching(shared, shared, np.ones(len(shared)))
         self._guessed = (
             self._namesakes() if len(shared) < FEWEST_PAIRS else self._known.select(shared[:0])
@@ -41,8 +44,7 @@ class Matcher:
         return len(self._known.left) + len(self._guessed.left) >= FEWEST_PAIRS
 
     def entities(self, top: int) -> pd.DataFrame:
-        best, labels = self._alignment.best, self._words.entities.names
-        best = best.select(best_of_groups(best.right, best.chance, 1))
+        best, labels = self._matches, self._words.entities.names
         best = best.select(np.argsort(-best.chance, kind="stable")[:top])
         columns = {
             "domain1": [labels[index] for index in best.left],
@@ -54,12 +56,9 @@ class Matcher:
 
     def relations(self, top: int) -> pd.DataFrame:
         """Each relation of the first graph with the one that links the same pairs most often."""
-        evidence, labels = self._alignment.evidence, [*self._words.relations, *self._words.roles]
-        table = evidence.support.tocoo()
-        first, second, facts = (x[table.row % 2 == 0] for x in (table.row, table.col, table.data))
-        agreement = evidence.slots[first, second].clip(max=1) if len(first) else facts
-        best = best_of_groups(first.astype(np.int64), agreement, 1)
-        best = best[(agreement[best] >= _LEAST_AGREEMENT) & (facts[best] > 1)]
+        labels = [*self._words.relations, *self._words.roles]
+        first, second, agreement, facts = self._slot_pairs()
+        best = best_of_groups(first, agreement, 1)
         best = best[np.argsort(-facts[best], kind="stable")[:top]]
         columns = {
             "relation1": [labels[slot // 2] for slot in first[best]],
@@ -69,6 +68,17 @@ class Matcher:
             "facts": facts[best].round().astype(int),
         }
         return pd.DataFrame(columns)
+
+    def links(self, relation: str | None, top: int, pairs: Rows | None = None) -> pd.DataFrame:
+        """With the `pairs` of relations that the user gives, or else with those inferred."""
+        relations = self._words.relations
+        wanted = np.arange(len(relations)) if relation is None else np.array([relations[relation]])
+        slots = self._inferred_slots() if pairs is None else paired_slots(pairs, self._words)
+        evidence = self._alignment.evidence
+        graphs = evidence.left.graph, evidence.right.graph
+        adopted = self._matches.select(np.flatnonzero(self._matches.chance > _ADOPTED_CHANCE))
+        union = Union(graphs, self._membership, adopted, slots)
+        return union.links(self._words, wanted, self._given_links(), top)
 
     def ranks(self, firsts: Ints, seconds: Ints, ties: str) -> Floats:
         """Of each first entity's own second one, among them all. A known pair has the rank 1."""
@@ -85,6 +95,39 @@ class Matcher:
         equal = np.where(own < 0, count - 1 - better, equal)
         return np.where(firsts == seconds, 1, 1 + better + equal / (1 if ties == "worst" else 2))
 
+    def _given_links(self) -> Ints:
+        """Between the graphs, true or false."""
+        triples = self._dataset.known.triples.numpy()
+        return np.asarray(triples[np.bitwise_and(*self._membership[triples.T[::2]]) == 0])
+
+    def _inferred_slots(self) -> Ints:
+        """For each relation and role, the slot that its head fills in the first graph."""
+        graph = self._alignment.evidence.left.graph
+        first, second, agreement, _ = self._slot_pairs()
+        # A relation that both graphs use stays itself, and so does a role.
+        is_open = ~np.isin(second // 2, graph.edges[:, 1]) & (agreement >= _ADOPTED_AGREEMENT)
+        rows = np.flatnonzero(
+            is_open & (np.maximum(first, second) < 2 * len(self._words.relations))
+        )
+        rows = rows[best_of_groups(second[rows] // 2, agreement[rows], 1)]
+        slots = 2 * np.arange(graph.relations)
+        slots[second[rows] // 2] = first[rows] + second[rows] % 2
+        return slots
+
+    def _slot_pairs(self) -> tuple[Ints, Ints, Floats, Floats]:
+        """A head's slot in the first graph, a slot of the second, their agreement and support."""
+        evidence = self._alignment.evidence
+        table = evidence.support.tocoo()
+        first, second, facts = (x[table.row % 2 == 0] for x in (table.row, table.col, table.data))
+        agreement = evidence.slots[first, second].clip(max=1) if len(first) else facts
+        kept = (agreement >= _LEAST_AGREEMENT) & (facts > 1)
+        return first[kept].astype(int), second[kept].astype(int), agreement[kept], facts[kept]
+
+    @cached_property
+    def _matches(self) -> Matching:
+        best = self._alignment.best
+        return best.select(best_of_groups(best.right, best.chance, 1))
+
     @cached_property
     def _alignment(self) -> Alignment:
         if not self.has_pairs:
@@ -100,18 +143,18 @@ class Matcher:
             # A fact between shared entities is taken to be from the graphs that use its relation.
             is_foreign = np.isin(
                 relation,
-                np.setdiff1d(relation[within == _BOTH ^ domain], relation[within == domain]),
+                np.setdiff1d(relation[within == BOTH ^ domain], relation[within == domain]),
             )
             return np.asarray((within & domain != 0) & ~is_foreign)
 
-        left, right = (Side(graph.with_edges(graph.edges[is_in(x)])) for x in (_FIRST, _SECOND))
+        left, right = (Side(graph.with_edges(graph.edges[is_in(x)])) for x in (FIRST, SECOND))
         names = self._names if any(self._names) else None
         return Aligner((left, right), self._known, self._guessed, names).align()
 
     def _namesakes(self) -> Matching:
         """The pairs whose name no other entity has."""
         by_name = []
-        for domain in _FIRST, _SECOND:
+        for domain in FIRST, SECOND:
             ids = np.flatnonzero(self._membership == domain).tolist()
             texts = [" ".join(words_of(self._names[index])) for index in ids]
             uses = Counter(texts)

@@ -38,6 +38,14 @@ class Wording:
         ranked = (sorted(self._rules_for(*edge), reverse=True) for edge in edges)
         return [" ".join(x for _, x in own[:_MOST_SENTENCES]) for own in ranked]
 
+    def carried_over(self, facts: Ints, links: Ints) -> Iterator[str]:
+        """Each link is its fact with the match of one end put in."""
+        for (head, relation, tail), link in zip(facts, links, strict=True):
+            old, new = (head, link[0]) if head != link[0] else (tail, link[2])
+            labels = self._words.entities.names
+            fact = self._fact(head, 2 * relation, tail)
+            yield f"{fact} is a fact in one graph only, and {labels[old]} matches {labels[new]}."
+
     def doubts(self, edges: Ints) -> list[str]:
         features = self._evidence.features(edges).to_dict("records")
         found = (list(self._against(edge, own)) for edge, own in zip(edges, features, strict=True))

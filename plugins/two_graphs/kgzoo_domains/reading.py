@@ -132,7 +132,7 @@ def _check_relations(first: FactTable, second: FactTable, vocabulary: Vocabulary
     names = vocabulary.relations.names
     if not ones & twos:
         log.warning(
-            "The domains share no relation, so this run can match entities but not predict links."
+            "The domains share no relation, so links need entities that they have in common."
         )
     elif lone := ones ^ twos:
         log.info("%d relations, such as %r, are in one domain only.", len(lone), names[min(lone)])
