@@ -118,14 +118,15 @@ def write_files_shown(page):
 
 
 @pytest.fixture
-def readers_files(demo_run, domains):
+def readers_files(demo_run):
     """Writes what the pages expect their reader to have."""
     shutil.copytree(demo_run.path, "runs/demo")
     ada = ["Ada", "studied_at", "North Amberland Bridge Institute of Science", "field", "maths"]
     Path("facts.tsv").write_text(as_text([*demo_splits()["train"], ada], "\t"))
     Path("more.tsv").write_text("Bo\tlives_in\tNorth Amberland\n")
-    shutil.copy(domains / "domain1.tsv", "ours.tsv")
-    shutil.copy(domains / "domain2.tsv", "theirs.tsv")
+    triples = [fact[:3] for fact in demo_splits()["train"]]
+    Path("ours.tsv").write_text(as_text(triples, "\t"))
+    Path("theirs.tsv").write_text(as_text(triples[::2], "\t").replace("Student", "Pupil"))
     # A local folder takes the place of the dataset of its name, so nothing is downloaded.
     graph = typed_graph().replace("knows", "/people/person/nationality")
     write_splits(Path("fb15k237"), train=graph.to_numpy())
