@@ -52,4 +52,9 @@ def _as_frame(source: Any) -> pd.DataFrame:
                 "facts come as a path, a table, a graph or a list of tuples, not as "
                 f"{str(next(row for row in rows if type(row) is kind))[:60]!r}"
             )
+    widths = set(map(len, rows))
+    if len(widths) > 1 and not isinstance(rows[0], Mapping):
+        # pandas deprecates rows of unequal lengths, which facts with qualifiers have.
+        gaps = [None] * max(widths)
+        rows = [[*row, *gaps[len(row) :]] for row in rows]
     return pd.DataFrame(rows, dtype=object)
