@@ -41,7 +41,7 @@ numbers_flag = click.option(
     metavar="FILE",
     help="Entities, each with an attribute and its number or date. May be repeated.",
 )
-top_flag = click.option("--top", default=20, show_default=True, help="How many to list.")
+_top_flag = click.option("--top", default=20, show_default=True, help="How many to list.")
 out_flag = click.option("--out", metavar="FILE", help="Write a .tsv, .csv or .parquet file.")
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what is at --out.")
 among_flag = shared_flag(
@@ -116,3 +116,10 @@ def _flag(declarations: _Declarations) -> click.Option:
     return click.Option(
         [option.flag], type=option.type, metavar="|".join(choices) or None, help=help
     )
+
+
+def listing_command(command: Callable[..., None]) -> click.Command:
+    """A command that lists the best rows of a table about a run."""
+    for flag in json_flag, device_flag, overwrite_flag, out_flag, _top_flag, run_argument:
+        command = flag(command)
+    return click.command()(command)

@@ -1,22 +1,15 @@
 """What a graph's owner asks: `links`, `audit` and `duplicates`."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 import kgzoo
-from kgzoo_cli.flags import device_flag, json_flag, out_flag, overwrite_flag, run_argument, top_flag
+from kgzoo_cli.flags import listing_command
 from kgzoo_cli.output import deliver, explain_probability
 
 
-def _listing(command: Callable[..., None]) -> click.Command:
-    for flag in json_flag, device_flag, overwrite_flag, out_flag, top_flag, run_argument:
-        command = flag(command)
-    return click.command()(command)
-
-
-@_listing
+@listing_command
 @click.option("--relation", metavar="LABEL", help="Only facts of this relation.")
 @click.option("--by-score", is_flag=True, help="Between two graphs, rank by the run's scorer.")
 @click.option("--relation-pairs", metavar="FILE", help="Relations of two graphs that correspond.")
@@ -31,7 +24,7 @@ def links(
     deliver(table, out, overwrite, as_json)
 
 
-@_listing
+@listing_command
 def audit(run: str, device: str, top: int, **output: Any) -> None:
     """List the facts most likely to be wrong, with reasons and corrections."""
     table = kgzoo.load(run, device=device).audit(top=top)
@@ -39,7 +32,7 @@ def audit(run: str, device: str, top: int, **output: Any) -> None:
     deliver(table, **output)
 
 
-@_listing
+@listing_command
 def duplicates(run: str, device: str, top: int, **output: Any) -> None:
     """List pairs of entities that are probably the same."""
     table = kgzoo.load(run, device=device).duplicates(top=top)

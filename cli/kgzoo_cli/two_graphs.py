@@ -5,21 +5,15 @@ from typing import Any
 import click
 
 import kgzoo
-from kgzoo_cli.flags import device_flag, json_flag, out_flag, overwrite_flag, run_argument, top_flag
+from kgzoo_cli.flags import listing_command
 from kgzoo_cli.output import deliver
 
 
-@click.command()
-@run_argument
-@top_flag
+@listing_command
 @click.option("--relations", is_flag=True, help="List the relations that correspond instead.")
 @click.option(
     "--epsilon", type=float, help="Match by a transport plan, whose entropy has this weight."
 )
-@out_flag
-@overwrite_flag
-@device_flag
-@json_flag
 def matches(
     run: str, device: str, out: str | None, overwrite: bool, as_json: bool, **options: Any
 ) -> None:

@@ -1,5 +1,7 @@
 """Results as TSV, CSV, Parquet or N-Triples."""
 
+__lazy_modules__ = ["kgzoo.data.triple_files"]
+
 import codecs
 import io
 import re

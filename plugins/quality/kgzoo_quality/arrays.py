@@ -37,6 +37,12 @@ def ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     return owner, np.arange(len(owner)) + (starts - np.cumsum(lengths) + lengths)[owner]
 
 
+def equal_ranges(ascending: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+    """For every entry that equals a wanted value: that value's place, and the entry's."""
+    first, end = (np.searchsorted(ascending, wanted, side) for side in ("left", "right"))
+    return ranges(first, end - first)
+
+
 def best_of_groups(groups: Ints, values: Floats, count: int) -> Ints:
     """The places of each group's highest values, in order of group and then from the highest."""
     # A float's bits sort as it does, once a negative one's are flipped. One key sorts fastest.

@@ -1,5 +1,6 @@
 """The classifier that all three analyses fit to flaws that they plant themselves."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,12 @@ class Classifier:
             if (own := folds == fold).any():
                 odds[own] = model.log_odds(features[own])
         return odds
+
+
+def stacked(rounds: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """The examples of several rounds as one: the features, and each array that comes with them."""
+    features, *arrays = zip(*rounds, strict=True)
+    return pd.concat(features), *map(np.concatenate, arrays)
 
 
 class _Trees:

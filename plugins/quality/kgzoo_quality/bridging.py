@@ -6,10 +6,10 @@ from scipy.special import expit
 
 from kgzoo import Vocabulary
 from kgzoo_quality.arrays import Floats, Ints, Mask
-from kgzoo_quality.boosting import Classifier
+from kgzoo_quality.boosting import Classifier, stacked
 from kgzoo_quality.candidates import Proposer
 from kgzoo_quality.evidence import Evidence
-from kgzoo_quality.graph import Graph
+from kgzoo_quality.graph import Graph, edges_of
 from kgzoo_quality.links import folds_of, log_odds_of, rounds_for, studied_entities
 from kgzoo_quality.pairing import Matching
 from kgzoo_quality.wording import Wording
@@ -36,6 +36,8 @@ class Union:
         self._sides = np.where(self._chance > 0, BOTH, membership)
 
     def links(self, words: Vocabulary, relations: Ints, known: Ints, top: int) -> pd.DataFrame:
+        """None of the `known` triples between the graphs, true or false, is listed."""
+        known = known[_crosses(self._membership, *known.T[::2])]
         evidence = Evidence(self._graph)
         wording, taken = Wording(words, evidence), self._graph.key(self._in_union(known))
 
@@ -59,9 +61,8 @@ class Union:
         ]
 
     def _in_union(self, edges: Ints) -> Ints:
-        ends, slot = self._merged[edges[:, ::2].T], self._slots[edges[:, 1]]
-        head, tail = np.where(slot % 2, ends[::-1], ends)
-        return np.column_stack([head, slot // 2, tail])
+        head, relation, tail = edges.T
+        return edges_of(self._merged[head], self._slots[relation], self._merged[tail])
 
     def _carried_over(self) -> tuple[Ints, Ints, Floats]:
         """The facts that one graph alone has; each with its surest match put in; that chance."""
@@ -80,8 +81,7 @@ class Union:
     def _predicted(self, evidence: Evidence, relations: Ints) -> tuple[Ints, Floats]:
         rng = np.random.default_rng(0)
         examples = [self._examples(relations, rng) for _ in range(rounds_for(self._graph))]
-        parts = list(zip(*examples, strict=True))
-        classifier = Classifier(pd.concat(parts[0]), *map(np.concatenate, parts[1:]))
+        classifier = Classifier(*stacked(examples))
         proposer = Proposer(evidence, relations, lambda a, b: _crosses(self._sides, a, b))
         edges = proposer.around(np.flatnonzero(self._sides != BOTH))
         return edges, expit(log_odds_of(edges, classifier, evidence, progress=False))

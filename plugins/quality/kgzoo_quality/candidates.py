@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from kgzoo_quality.arrays import Floats, Ints, Mask, best_of_groups, blocks, ranges, sums
+from kgzoo_quality.arrays import Floats, Ints, Mask, best_of_groups, blocks, equal_ranges, sums
 from kgzoo_quality.evidence import DOUBT, Evidence
+from kgzoo_quality.graph import edges_of
 
 _RULES_PER_LINK, _PER_ENTITY, _PATHS_PER_LINK = 12, 12, 8
 _LEAST_CHANCE, _ENTITIES_AT_ONCE = 0.01, 4000
@@ -32,8 +33,8 @@ class Proposer:
     def _proposals(self, entities: Ints) -> Iterator[Ints]:
         graph = self._graph
         for source, slot, target, chance in self._by_links(entities), *self._by_paths(entities):
-            head, tail = np.where(slot % 2, [target, source], [source, target])
-            edges = np.column_stack([head, slot // 2, tail])
+            edges = edges_of(source, slot, target)
+            head, _, tail = edges.T
             new = (graph.find(edges) < 0) & self._may_link(head, tail) & self._is_wanted[slot]
             edges, source, slot, chance = edges[new], source[new], slot[new], chance[new]
             _, first, places = np.unique(
@@ -48,7 +49,7 @@ class Proposer:
         links = self._graph.links
         _, link = links.of(entities)
         bodies, slot, target, chance = self._link_rules
-        owner, rule = _matching(bodies, self._evidence.typed.kind[link])
+        owner, rule = equal_ranges(bodies, self._evidence.typed.kind[link])
         return links.source[link[owner]], slot[rule], target[rule], chance[rule]
 
     @cached_property
@@ -71,11 +72,11 @@ class Proposer:
         links, slots = self._graph.links, self._graph.slots
         _, link = links.of(entities)
         bodies, slot, chance = self._parallel_rules
-        owner, rule = _matching(bodies, links.slot[link])
+        owner, rule = equal_ranges(bodies, links.slot[link])
         yield links.source[link[owner]], slot[rule], links.target[link[owner]], chance[rule]
         owner, onward = links.of(links.target[link], _PATHS_PER_LINK)
         link, (bodies, slot, chance) = link[owner], self._path_rules
-        owner, rule = _matching(bodies, links.slot[link] * slots + (links.slot[onward] ^ 1))
+        owner, rule = equal_ranges(bodies, links.slot[link] * slots + (links.slot[onward] ^ 1))
         yield links.source[link[owner]], slot[rule], links.target[onward[owner]], chance[rule]
 
     @cached_property
@@ -97,8 +98,3 @@ class Proposer:
         kept = np.flatnonzero((chance > _LEAST_CHANCE) & self._is_wanted[slot])
         best = kept[best_of_groups(body[kept], chance[kept], 3)]
         return body[best], slot[best], chance[best]
-
-
-def _matching(ascending: Ints, wanted: Ints) -> tuple[Ints, Ints]:
-    first, end = (np.searchsorted(ascending, wanted, side) for side in ("left", "right"))
-    return ranges(first, end - first)

@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 
 from kgzoo import Run
 from kgzoo_quality.arrays import Floats, Ints, Mask, blocks, largest_products, ratio
-from kgzoo_quality.boosting import FOLDS, Classifier
+from kgzoo_quality.boosting import FOLDS, Classifier, stacked
 from kgzoo_quality.graph import Graph, graph_of
 from kgzoo_quality.spellings import Spellings, entity_names, respelled
 
@@ -30,8 +30,7 @@ def duplicates(run: Run, top: int) -> pd.DataFrame:
     words, rng = run.dataset.vocabulary, np.random.default_rng(0)
     names = entity_names(words)
     rounds = min(max(_ENTITIES_IN_ALL_ROUNDS // graph.entities, 1), _MOST_ROUNDS)
-    parts = list(zip(*(_examples(graph, names, rng) for _ in range(rounds)), strict=True))
-    features, (is_twin, pairs, weights) = pd.concat(parts[0]), map(np.concatenate, parts[1:])
+    features, is_twin, pairs, weights = stacked(_examples(graph, names, rng) for _ in range(rounds))
 
     likeness = _Likeness(graph, names)
     first, second = likeness.candidates()
@@ -104,7 +103,7 @@ class _Likeness:
         self._graph, self._spellings = graph, Spellings(names)
         links, count = graph.links, graph.entities
         ones, degree = np.ones(len(links.slot)), links.degree.clip(1)
-        self._linked = csr_array((ones, (links.source, links.target)), (count, count)).sign()
+        self._linked = graph.adjacency
         self._slots = normalize(
             csr_array((ones, (links.source, links.slot)), (count, graph.slots)).sqrt()
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from kgzoo import Dataset, FactTable, KgzooError, entity_values
 from kgzoo_quality.arrays import Counts, Floats, Ints, ranges, ratio, sums
@@ -52,6 +53,12 @@ class Graph:
         return Links(self)
 
     @cached_property
+    def adjacency(self) -> csr_array:
+        """1 for each pair of entities that an edge joins, in both directions."""
+        ends = self.links.source, self.links.target
+        return csr_array((np.ones(len(ends[0])), ends), (self.entities, self.entities)).sign()
+
+    @cached_property
     def attributes(self) -> list[tuple[str | int, Floats]]:
         """The most frequent ones, each by its name or relation, with every entity's value."""
         head, relation, tail = self.edges[np.isfinite(self.values[self.edges[:, 2]])].T
@@ -87,6 +94,12 @@ class Links:
         """The first links of each, with its place in `entities`."""
         degrees = self.degree[entities]
         return ranges(self.first[entities], degrees.clip(max=most) if most else degrees)
+
+
+def edges_of(source: Ints, slot: Ints, target: Ints) -> Ints:
+    """The edges that these links belong to."""
+    head, tail = np.where(slot % 2, [target, source], [source, target])
+    return np.column_stack([head, slot // 2, tail])
 
 
 def graph_of(dataset: Dataset, purpose: str) -> tuple[Graph, FactTable, Ints]:

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 from tqdm import tqdm
 
-from kgzoo import Run
+from kgzoo import Run, Vocabulary
 from kgzoo_quality.arrays import Floats, Ints, Mask, blocks
-from kgzoo_quality.boosting import FOLDS, Classifier
+from kgzoo_quality.boosting import FOLDS, Classifier, stacked
 from kgzoo_quality.candidates import Proposer
 from kgzoo_quality.evidence import Evidence
 from kgzoo_quality.graph import Graph, graph_of
@@ -22,18 +22,12 @@ _KEPT_NEGATIVES, _SMALLEST_BIN, _SUREST = 0.25, 200, 0.95
 def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> pd.DataFrame:
     graph, _, _ = graph_of(run.dataset, "links")
     words, rng = run.dataset.vocabulary, np.random.default_rng(0)
-    relations = (
-        np.arange(len(words.relations))
-        if relation is None
-        else np.array([words.relations[relation]])
-    )
+    relations = wanted_relations(words, relation)
     rounds, hidden = rounds_for(graph), None if progress else True
-    examples = [
+    features, is_hidden, folds = stacked(
         _examples(graph, relations, rng)
         for _ in tqdm(range(rounds), "Learning", leave=False, disable=hidden)
-    ]
-    parts = list(zip(*examples, strict=True))
-    features, (is_hidden, folds) = pd.concat(parts[0]), map(np.concatenate, parts[1:])
+    )
     classifier = Classifier(features, is_hidden, folds)
     calibration = _calibration(classifier.log_odds(features, folds), is_hidden)
 
@@ -53,6 +47,10 @@ def missing_links(run: Run, top: int, relation: str | None, progress: bool) -> p
     return wording.table(edges[best]).assign(
         probability=chances, reason=wording.support(edges[best])
     )
+
+
+def wanted_relations(words: Vocabulary, label: str | None) -> Ints:
+    return np.arange(len(words.relations)) if label is None else np.array([words.relations[label]])
 
 
 def rounds_for(graph: Graph) -> int:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from kgzoo import KgzooError, Rows, Run
 from kgzoo_quality.alignment import Aligner, Alignment
-from kgzoo_quality.arrays import Floats, Ints, Mask, best_of_groups, ranges, sums
+from kgzoo_quality.arrays import Floats, Ints, Mask, best_of_groups, equal_ranges, sums
 from kgzoo_quality.bridging import BOTH, FIRST, SECOND, Union
 from kgzoo_quality.graph import graph_of
+from kgzoo_quality.links import wanted_relations
 from kgzoo_quality.pairing import Matching, Side
 from kgzoo_quality.relation_pairs import paired_slots
 from kgzoo_quality.spellings import entity_names, words_of
@@ -28,8 +29,8 @@ class Matcher:
         self._membership = membership = run.dataset.domains.membership.numpy()
         entities = self._words.entities
         seconds = {entities[first]: second for second, first in entities.aliases.items()}
-        self._right_labels = [seconds.get(index, x) for index, x in enumerate(entities.names)]
-        left, right = (entity_names(self._words, x) for x in (entities.names, self._right_labels))
+        right_labels = [seconds.get(index, x) for index, x in enumerate(entities.names)]
+        left, right = (entity_names(self._words, x) for x in (entities.names, right_labels))
         # A pair that was given one name has it in both graphs.
         self._names = [*left, *(x or y for x, y in zip(right, left, strict=True))]
         shared = np.flatnonzero(membership == BOTH)
@@ -71,21 +72,19 @@ class Matcher:
 
     def links(self, relation: str | None, top: int, pairs: Rows | None = None) -> pd.DataFrame:
         """With the `pairs` of relations that the user gives, or else with those inferred."""
-        relations = self._words.relations
-        wanted = np.arange(len(relations)) if relation is None else np.array([relations[relation]])
+        wanted = wanted_relations(self._words, relation)
         slots = self._inferred_slots() if pairs is None else paired_slots(pairs, self._words)
         evidence = self._alignment.evidence
         graphs = evidence.left.graph, evidence.right.graph
         adopted = self._matches.select(np.flatnonzero(self._matches.chance > _ADOPTED_CHANCE))
         union = Union(graphs, self._membership, adopted, slots)
-        return union.links(self._words, wanted, self._given_links(), top)
+        return union.links(self._words, wanted, self._dataset.known.triples.numpy(), top)
 
     def ranks(self, firsts: Ints, seconds: Ints, ties: str) -> Floats:
         """Of each first entity's own second one, among them all. A known pair has the rank 1."""
         found, count = self._alignment.candidates, len(firsts)
         found = found.select(np.flatnonzero(np.isin(found.right, seconds)))
-        starts, ends = (np.searchsorted(found.left, firsts, side) for side in ("left", "right"))
-        owner, entry = ranges(starts, ends - starts)
+        owner, entry = equal_ranges(found.left, firsts)
         is_own = found.right[entry] == seconds[owner]
         own = np.full(count, -1.0)
         own[owner[is_own]] = found.chance[entry[is_own]]
@@ -94,11 +93,6 @@ class Matcher:
         equal = sums(owner, (found.chance[entry] == own[owner]) & ~is_own, count)
         equal = np.where(own < 0, count - 1 - better, equal)
         return np.where(firsts == seconds, 1, 1 + better + equal / (1 if ties == "worst" else 2))
-
-    def _given_links(self) -> Ints:
-        """Between the graphs, true or false."""
-        triples = self._dataset.known.triples.numpy()
-        return np.asarray(triples[np.bitwise_and(*self._membership[triples.T[::2]]) == 0])
 
     def _inferred_slots(self) -> Ints:
         """For each relation and role, the slot that its head fills in the first graph."""

@@ -37,7 +37,7 @@ class Side:
         self.sharers = links.times_in(links.target, links.slot ^ 1)
         """For each link: how many entities have the very same one."""
         ones, shape = np.ones(len(links.slot)), (count, count)
-        self.linked = csr_array((ones, (links.source, links.target)), shape).sign()
+        self.linked = graph.adjacency
         is_narrow = self.sharers <= _HUB
         self.telling = csr_array(
             (is_narrow / np.sqrt(self.sharers), (links.source, links.target)), shape

@@ -18,6 +18,10 @@ _MOST_COLUMNS, _MOST_TITLES = 64, 3
 _composed = partial(normalize, "NFC")
 
 
+def label_prefixes(equal_labels: str) -> tuple[str, str]:
+    return ("1:", "2:") if equal_labels == "different" else ("", "")
+
+
 def read_aliases(
     parts: Sequence[Any], reading: Reading, labels: Sequence[Set[str]], prefixes: Sequence[str]
 ) -> dict[str, str]:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgzoo import Domains, FactTable, KgzooError, Reading, Rows, SplitFacts, Vocabulary
-from kgzoo_domains.alignment import read_aliases
+from kgzoo_domains.alignment import label_prefixes, read_aliases
 from kgzoo_domains.sides import BOTH, FIRST, INTER, SECOND
 
 log = logging.getLogger("kgzoo.domains")
@@ -39,7 +39,7 @@ def read_two_graphs(
     }
     if equal_labels == "auto":
         _refuse_serial_numbers(*(statements[name].rows for name in DOMAINS))
-    prefixes = ("1:", "2:") if equal_labels == "different" else ("", "")
+    prefixes = label_prefixes(equal_labels)
     if any(prefixes):
         for name, prefix in zip(DOMAINS, prefixes, strict=True):
             own = statements[name]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from kgzoo import Dataset, FactTable, KgzooError, Model, Reading, Task
-from kgzoo_domains.alignment import read_aliases
+from kgzoo_domains.alignment import label_prefixes, read_aliases
 from kgzoo_domains.auc import roc_auc
 from kgzoo_domains.matches import likeliest_matches
 from kgzoo_domains.reading import read_two_graphs
@@ -74,7 +74,7 @@ class TwoGraphs(Task):
             for side in (FIRST, SECOND)
         )
         second = (second - set(entities.aliases.values())) | entities.aliases.keys()
-        prefixes = ("1:", "2:") if equal_labels == "different" else ("", "")
+        prefixes = label_prefixes(equal_labels)
         if not (pairs := read_aliases(parts, reading, [first, second], prefixes)):
             raise KgzooError(
                 "these pairs have equal labels, so the run already takes each for one entity"
