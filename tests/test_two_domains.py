@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 
 import pytest
 import torch
@@ -75,6 +76,10 @@ def test_ranks_are_those_among_the_right_domains_entities(
     assert result.metrics.queries.to_dict() == {"inter": 50, "intra": 20}
 
 
+def scorer_alone(run):
+    return replace(run, model=run.model.without_reranker())
+
+
 def test_roc_auc_is_the_share_of_true_facts_above_random_ones(domains_run, domains):
     dataset, (first, second) = domains_run.dataset, domain_labels(domains)
     true = read_tsv(domains / "inter_test.tsv")
@@ -85,7 +90,9 @@ def test_roc_auc_is_the_share_of_true_facts_above_random_ones(domains_run, domai
     for fact, random in zip(true, drawn, strict=True):
         assert all(random[end] in pool_of(fact, fact[end], first, second)[1] for end in (0, 2))
     assert {fact[1] for fact in drawn} == set(dataset.vocabulary.relations)
-    good, bad = (domains_run.score(frame(*facts)).score.to_numpy() for facts in (true, drawn))
+    good, bad = (
+        scorer_alone(domains_run).score(frame(*facts)).score.to_numpy() for facts in (true, drawn)
+    )
     expected = (good[:, None] > bad).mean() + (good[:, None] == bad).mean() / 2
     assert domains_run.evaluate().metrics.loc["inter", "roc_auc"] == pytest.approx(
         expected, abs=1e-5
@@ -142,7 +149,7 @@ def test_links_are_the_best_of_all_crossing_triples(domains_run, domains, relati
     pairs = [(a, b) for a in first - second for b in second - first]
     relations = [relation] if relation else domains_run.dataset.vocabulary.relations
     crossing = {fact for a, b in pairs for r in relations for fact in ((a, r, b), (b, r, a))}
-    scored = domains_run.score(
+    scored = scorer_alone(domains_run).score(
         frame(*sorted(crossing - set(read_tsv(domains / "inter_valid.tsv"))))
     )
     links = domains_run.links(relation, top=top)

@@ -7,16 +7,20 @@ from torch import Tensor
 from kgzoo.data.dataset import Dataset
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries
-from kgzoo.model.reranking import Reranking
+from kgzoo.model.reranking import Reranker, Reranking
 from kgzoo.ops.random_stream import PrivateRandomStream
 from kgzoo.registry.settings import Settings, resolve
+from kgzoo.training.fitter import fitter_for
 
 
 class Explainer:
-    """A run without a fitted reranker gets one that only explains, the same every time."""
+    """A run without a fitted reranker that explains gets one for that, the same every time."""
 
     def __init__(self, model: Model, dataset: Dataset, settings: Settings) -> None:
         self._train, self._words = dataset.splits["train"], dataset.vocabulary
+        chosen = settings.uses("reranker") and settings.component("reranker").load()
+        if not chosen or chosen.explain is Reranker.explain:
+            model, settings = model.without_reranker(), resolve({})
         self._reranking = model.reranking or _unfitted(model, settings)
 
     def support(self, queries: Queries, rows: Tensor, answers: Tensor) -> np.ndarray:
@@ -37,9 +41,8 @@ class Explainer:
 
 @torch.no_grad()
 def _unfitted(model: Model, settings: Settings) -> Reranking:
-    settings = settings if settings.uses("reranker") else resolve({})
     with PrivateRandomStream():
         model = model.with_reranker(settings.create("reranker", model.blueprint))
-        settings.hook("fitter", "rerankers")().study(model, progress=True)
+        fitter_for(settings).study(model, progress=True)
     assert model.reranking
     return model.reranking

@@ -24,7 +24,8 @@ Scored = tuple[Tensor, Tensor]  # scores, and a triple for each
 def likeliest_links(
     model: Model, dataset: Dataset, relation: str | None, top: int, progress: bool
 ) -> pd.DataFrame:
-    domains = model.domains
+    # A reranker's log-probabilities compare only the answers to one question.
+    model, domains = model.without_reranker(), model.domains
     assert domains is not None
     words, within = dataset.vocabulary, domains.of_facts(model.train)
     first, second = (model.train.triples[within == side, RELATION] for side in (FIRST, SECOND))

@@ -35,6 +35,7 @@ class Model:
     """If facts with further entities came after training: which ones the scorer has never seen."""
 
     def __init__(self, settings: Settings, dataset: Dataset, device: torch.device) -> None:
+        self._settings = settings
         self.sizes = sizes = dataset.vocabulary.sizes
         self.device, self.task = device, task_for(settings, dataset, device)
         self.train = dataset.splits["train"].to(device)
@@ -82,8 +83,14 @@ class Model:
         model.reranking = Reranking(reranker, self.train, self.scorer.entities, is_new)
         return model
 
+    def on_data(self, dataset: Dataset) -> "Model":
+        """A copy of the scorer that is given other facts or domains, under the same labels."""
+        model = Model(self._settings, dataset, self.device)
+        model.load(self.scorer.state_dict())
+        return model
+
     def with_copied_weights(self) -> "Model":
-        shared = self.train, self.task, self.blueprint.vocabulary
+        shared = self._settings, self.train, self.task, self.blueprint.vocabulary
         return copy.deepcopy(self, {id(each): each for each in shared})
 
     def without_reranker(self) -> "Model":

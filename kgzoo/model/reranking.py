@@ -37,6 +37,8 @@ class Reranker(nn.Module, ABC):
     fitted on the validation facts, which spares a second training."""
     inductive: ClassVar[bool] = False
     """True if it ranks well without the scores and vectors of the entities that are `is_new`."""
+    purpose: ClassVar[str] = "rerankers"
+    """Unless the user chooses a fitter, it gets the one that is the default for this."""
     is_new: Tensor
     """For each entity, whether the scorer has never seen it. It is set before `read`."""
 

@@ -88,10 +88,15 @@ def resolve(
         recipe = {**_recipe(_default("any")), **(earlier or {}), **_recipe(name), "recipe": name}
     else:
         recipe = dict(earlier)
-    if two_domains:
-        recipe.pop("reranker", None)
-        if user.get("reranker", "none") != "none":
-            raise KgzooError("--reranker is for one graph, not for two domains")
+    reranker = user.get("reranker", recipe.get("reranker", "none"))
+    if (
+        two_domains
+        and reranker != "none"
+        and find("reranker", reranker).component.load().purpose != "two graphs"
+    ):
+        if "reranker" in user:
+            raise KgzooError(f"--reranker {reranker} is for one graph, not for two domains")
+        del recipe["reranker"]
 
     values: dict[str, Any] = {"recipe": recipe["recipe"]}
     values |= asdict(fill(TrainOptions, recipe | user)) | asdict(fill(ReadOptions, recipe | user))

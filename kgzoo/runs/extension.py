@@ -19,6 +19,7 @@ from kgzoo.model.reranking import Reranker
 from kgzoo.model.transfer import Transfer
 from kgzoo.ops.random_stream import PrivateRandomStream
 from kgzoo.registry.settings import Settings, resolve
+from kgzoo.training.fitter import fitter_for
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +124,7 @@ def _unfitted(model: Model, settings: Settings) -> Reranker:
     """A graph that is too small to fit a reranker on can be studied in a moment."""
     with PrivateRandomStream():
         model = model.with_reranker(reranker := settings.create("reranker", model.blueprint))
-        settings.hook("fitter", "rerankers")().study(model, progress=False)
+        fitter_for(settings).study(model, progress=False)
         reranker.fit([])
     assert isinstance(reranker, Reranker)
     return reranker

@@ -38,7 +38,7 @@ from kgzoo.runs.storage import (
     package_versions,
     with_checksums,
 )
-from kgzoo.training.fitter import Fitter
+from kgzoo.training.fitter import fitter_for
 from kgzoo.training.schedule import plan_schedule
 from kgzoo.training.trainer import History, Trainer
 
@@ -241,23 +241,18 @@ def _add_reranker(run: Run, progress: bool, advice: str) -> None:
 
 def with_fitted_reranker(run: Run, progress: bool) -> Model:
     settings, device, group = run.settings, run.model.device, run.model.group
-    fitter: Fitter = settings.hook("fitter", "rerankers")()
-    train, may_use_valid = (
-        run.dataset.splits["train"],
-        settings.component("reranker").load().cross_fits,
-    )
-    if not (
-        parts := fitter.hold_out(train, _typical_valid(run.dataset) if may_use_valid else None)
-    ):
+    fitter, may_use_valid = fitter_for(settings), settings.component("reranker").load().cross_fits
+    valid = _typical_valid(run.dataset) if may_use_valid else None
+    if not (parts := fitter.hold_out(run.dataset, valid)):
         return run.model
     second = model = run.model.whole()
-    unseen = parts[1].to(device)
-    run.history = replace(run.history, fitted_on="valid" if parts[0] is train else "train")
-    if parts[0] is not train:
-        seen = replace(run.dataset, splits={"train": parts[0]})
+    seen, unseen = parts[0], parts[1].to(device)
+    is_on_valid = seen is run.dataset and valid is not None
+    run.history = replace(run.history, fitted_on="valid" if is_on_valid else "train")
+    if seen is not run.dataset:
         group.separate_random_streams()
         second = build_model(settings, seen, device, group)
-        schedule = plan_schedule(settings.train, len(parts[0]))
+        schedule = plan_schedule(settings.train, len(seen.splits["train"]))
         Trainer(second, seen, settings, replace(schedule, epochs=run.history.kept_epoch)).fit(
             progress
         )

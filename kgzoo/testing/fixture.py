@@ -55,7 +55,11 @@ class Fixture:
             facts = max(facts, _FACTS_FOR_A_RERANKER)
         if self.component.kind != "regularizer" and self.component.default_for != "two graphs":
             return _random_facts(entities, facts, qualified, "a")
-        return {f"domain{n}": _random_facts(entities, facts // 2, qualified, n) for n in "12"}
+        shared = {f"2{index}": f"1{index}" for index in range(entities // 6)}
+        return {
+            f"domain{n}": _random_facts(entities, facts // 2, qualified, n).replace(shared)
+            for n in "12"
+        }
 
     def train(self, graph: Source | None, **changes: Any) -> Run:
         return train(graph, **self.options | changes, progress=False)

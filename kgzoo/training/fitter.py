@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
 from kgzoo.model.model import Model
+from kgzoo.registry.settings import Settings
 
 
 class Fitter(ABC):
@@ -14,11 +16,11 @@ class Fitter(ABC):
 
     @abstractmethod
     def hold_out(
-        self, train: FactTable, valid: FactTable | None
-    ) -> tuple[FactTable, FactTable] | None:
-        """The facts that the scorer learns, and those to `fit` on. None fits nothing.
+        self, dataset: Dataset, valid: FactTable | None
+    ) -> tuple[Dataset, FactTable] | None:
+        """The data that the scorer knows, and the facts to `fit` on. None fits nothing.
 
-        Unless the first are `train`, a second scorer is trained on them. `valid` is given only if
+        Unless the first is `dataset`, a second scorer is trained on it. `valid` is given only if
         the reranker `cross_fits`.
         """
 
@@ -28,3 +30,8 @@ class Fitter(ABC):
 
     @abstractmethod
     def fit(self, model: Model, unseen: FactTable, progress: bool) -> None: ...
+
+
+def fitter_for(settings: Settings) -> Fitter:
+    fitter: Fitter = settings.hook("fitter", settings.component("reranker").load().purpose)()
+    return fitter

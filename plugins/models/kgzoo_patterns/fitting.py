@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from kgzoo import CandidateScorer, FactTable, Fitter, Model, Queries, open_slot
+from kgzoo import CandidateScorer, Dataset, FactTable, Fitter, Model, Queries, open_slot
 
 log = logging.getLogger("kgzoo.reranking")
 
@@ -21,20 +22,21 @@ _MOST_ASKED = 4
 
 class HeldOutFitter(Fitter):
     def hold_out(
-        self, train: FactTable, valid: FactTable | None
-    ) -> tuple[FactTable, FactTable] | None:
+        self, dataset: Dataset, valid: FactTable | None
+    ) -> tuple[Dataset, FactTable] | None:
         """Without enough validation facts, a second scorer is trained without some of `train`."""
+        train = dataset.splits["train"]
         if len(train) < FEWEST_FACTS:
             log.info(f"No reranker is fitted: that needs {FEWEST_FACTS:,} training facts.")
             return None
         if valid and len(valid) >= _FEWEST_VALIDATED:
             valid = valid.spread_sample(_MOST_HELD)
             log.info(f"Fitting the reranker, with {len(valid):,} validation facts.")
-            return train, valid
+            return dataset, valid
         count = min(int(len(train) * _HELD_SHARE), _MOST_HELD)
         log.info(f"Fitting the reranker, which takes a second training without {count:,} facts.")
         unseen, seen = torch.randperm(len(train), device="cpu").tensor_split([count])
-        return train[seen], train[unseen]
+        return replace(dataset, splits={"train": train[seen]}), train[unseen]
 
     def study(self, model: Model, progress: bool) -> None:
         assert model.reranking

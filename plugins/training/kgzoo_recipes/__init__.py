@@ -93,6 +93,7 @@ INTERDOMAIN_PAPER = {
 
 INTERDOMAIN = {
     "scorer": "profile",
+    "reranker": "diffusion",
     "dim": 64,
     "reciprocal": False,
     "loss": "softmax",
@@ -165,7 +166,7 @@ def kgzoo_components() -> list[Component]:
         Component(
             "recipe",
             "interdomain",
-            "The default on two domains: the profile scorer.",
+            "The default on two domains: the profile scorer, reranked by diffusion.",
             "kgzoo_recipes:INTERDOMAIN",
             default_for="two graphs",
         ),

@@ -13,6 +13,8 @@ from kgzoo_domains.sides import candidate_pools
 
 
 def roc_auc(model: Model, facts: FactTable, domains: Domains) -> float:
+    """By the scorer alone, since a reranker compares only the answers to one question."""
+    model = model.without_reranker()
     both = FactTable.concat([facts, random_facts(facts, domains, model.sizes.relations)])
     scores = score_each(model, both.to(model.device), "tail").tolist()
     return float(roc_auc_score([1] * len(facts) + [0] * len(facts), scores))

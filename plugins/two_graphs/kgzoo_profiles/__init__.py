@@ -35,4 +35,18 @@ def kgzoo_components() -> list[Component]:
             "kgzoo_profiles.graph_cuts:GraphCutBatchSampler",
             default_for="graph scorers",
         ),
+        Component(
+            "reranker",
+            "diffusion",
+            "On two graphs, weighs the paths and the likenesses that lead through shared entities.",
+            "kgzoo_profiles.diffusion:Diffusion",
+            default_for="two graphs",
+        ),
+        Component(
+            "fitter",
+            "graph-cut",
+            "Fits a reranker on the facts across a random cut of each domain.",
+            "kgzoo_profiles.fitting:GraphCutFitter",
+            default_for="two graphs",
+        ),
     ]
