@@ -5,13 +5,18 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
+from itertools import count, pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 import kgzoo
 from kgzoo.runs import checkpoints
+from kgzoo.training import batches
+from kgzoo.training.step import TrainingStep
 from kgzoo.training.trainer import Trainer
 from support import contents, random_statements, same_weights, write_splits
 
@@ -81,6 +86,39 @@ def test_a_resumed_run_equals_an_unbroken_one(graph, domains, tmp_path, at_epoch
     resumed = kgzoo.load(tmp_path / "run")
     assert same_weights(resumed, whole) and figures(resumed) == figures(whole)
     assert not (tmp_path / "run" / "unfinished").exists()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"parts": 3}, {"two": True, "scorer": "profile", "reranker": "none"}], ids=str
+)
+def test_a_run_resumed_within_an_epoch_equals_an_unbroken_one(
+    graph, domains, tmp_path, monkeypatch, caplog, options
+):
+    job = JOB | {"epochs": 3, "batch_size": 128, "checkpoint_every": 0} | options
+    data = domains if job.pop("two", False) else graph
+    if parts := job.pop("parts", None):
+        monkeypatch.setattr(batches, "_FACTS_AT_ONCE", 1200 // parts)
+        monkeypatch.setattr(batches, "_BLOCK", 8)
+    whole, step, calls = kgzoo.train(data, **job), TrainingStep.__call__, count(1)
+
+    def now_and_then_interrupted(*arguments):
+        return step(*arguments) if next(calls) % 4 else press_ctrl_c(None)
+
+    monkeypatch.setattr(TrainingStep, "__call__", now_and_then_interrupted)
+    caplog.set_level("INFO", "kgzoo")
+    for _ in range(12):
+        with suppress(KeyboardInterrupt):
+            resumed = kgzoo.train(data, out=tmp_path / "run", resume=True, **job)
+    assert "Resuming after epoch 0 and 3 steps." in caplog.messages
+    assert same_weights(resumed, whole) and figures(resumed) == figures(whole)
+
+
+def test_weights_that_diverge_within_an_epoch_reach_no_checkpoint(graph, tmp_path, at_epoch):
+    at_epoch(2, lambda trainer: trainer.model.scorer.entities.weight.data.fill_(torch.nan))
+    with pytest.raises(kgzoo.Diverged):
+        kgzoo.train(graph, out=tmp_path / "run", **JOB)
+    resumed = kgzoo.train(out=tmp_path / "run", resume=True, device="cpu")
+    assert same_weights(resumed, kgzoo.train(graph, **JOB))
 
 
 def test_a_resumed_training_compiles_for_the_same_shapes(graph, tmp_path, at_epoch, monkeypatch):
@@ -244,13 +282,22 @@ def test_divergence_keeps_the_best_weights(graph, tmp_path, at_epoch, checkpoint
     assert same_weights(error.value.run, best) and same_weights(kgzoo.load(tmp_path / "run"), best)
 
 
-def test_checkpoints_are_spaced_by_their_cost(graph, tmp_path, monkeypatch):
-    saves, clock = [], iter(range(10**6))
-    monkeypatch.setattr(checkpoints, "time", type("Clock", (), {"monotonic": clock.__next__}))
-    monkeypatch.setattr(checkpoints, "_WORK_PER_SAVE", 2)
-    write = checkpoints.Checkpoints._write
-    monkeypatch.setattr(
-        checkpoints.Checkpoints, "_write", lambda *x, **y: saves.append(write(*x, **y))
-    )
-    kgzoo.train(graph, out=tmp_path / "run", **JOB | {"epochs": 9, "patience": 0})
-    assert 1 < len(saves) < 5
+@pytest.mark.parametrize(("seconds", "steps_between"), [(None, 15), (8, 8)])
+def test_checkpoints_are_spaced_by_the_clock(graph, tmp_path, monkeypatch, seconds, steps_between):
+    """Here a step takes a second, and a checkpoint half of one."""
+    now, saves, step, write = [0], [], TrainingStep.__call__, checkpoints.Checkpoints._write
+
+    def taking(work, duration):
+        def timed(*arguments):
+            now[0] += duration
+            saves.extend(now * (work is write))
+            return work(*arguments)
+
+        return timed
+
+    monkeypatch.setattr(checkpoints, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(TrainingStep, "__call__", taking(step, 1))
+    monkeypatch.setattr(checkpoints.Checkpoints, "_write", taking(write, 0.5))
+    job = JOB | {"epochs": 2, "batch_size": 32, "checkpoint_every": seconds}
+    kgzoo.train(graph, out=tmp_path / "run", **job)
+    assert {later - earlier for earlier, later in pairwise(saves[:-1])} == {steps_between + 0.5}

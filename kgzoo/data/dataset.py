@@ -121,7 +121,7 @@ class Dataset:
         for name, facts in sorted({**self.splits, **false}.items()):
             digest.update(name.encode())
             for tensor in facts.tensors().values():
-                digest.update(tensor.numpy().tobytes())
+                digest.update(tensor.contiguous().numpy().ravel().data)
         if self.domains:
             digest.update(self.domains.membership.numpy().tobytes())
             digest.update(json.dumps(self.vocabulary.entities.aliases).encode())

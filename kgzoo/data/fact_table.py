@@ -112,6 +112,14 @@ class FactTable:
         """At most so many facts, at even steps."""
         return self[torch.arange(0, len(self), math.ceil(len(self) / most), device=self.device)]
 
+    def sharing_an_end(self, others: "FactTable") -> "FactTable":
+        """Those with the head or the tail of one of `others`. No other answers their queries."""
+        is_kept = torch.zeros(len(self), dtype=torch.bool, device=self.device)
+        for end in (HEAD, TAIL) if len(self) else ():
+            own = self.triples[:, end]
+            is_kept |= others.triples[:, end].bincount(minlength=int(own.max()) + 1).bool()[own]
+        return self[is_kept.nonzero()[:, 0]]
+
     def main_triples(self) -> "FactTable":
         return FactTable(self.triples, self.qualifiers[:0], torch.zeros_like(self.offsets))
 

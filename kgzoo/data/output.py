@@ -8,10 +8,11 @@ import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
@@ -21,7 +22,8 @@ from kgzoo.errors import FolderInUse, KgzooError
 _LITTER = re.compile(r"\.DS_Store|Thumbs\.db|\..*\.kgzoo-.*")
 _PART = re.compile(r"\.part\d+(?=\.safetensors$)")
 
-Content = bytes | Path  # or a file on the same disk, which is moved
+# A path is a file on the same disk, which is moved. A function writes without a copy in memory.
+Content = bytes | Path | Callable[[BinaryIO], object]
 
 
 def part_name(name: str, process: int) -> str:
@@ -168,7 +170,7 @@ def _write_through(path: Path, content: Content) -> None:
         content.replace(path)
         return
     with path.open("wb") as file:
-        file.write(content)
+        content(file) if callable(content) else file.write(content)
         file.flush()
         os.fsync(file.fileno())
 

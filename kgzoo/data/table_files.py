@@ -3,12 +3,12 @@
 __lazy_modules__ = ["kgzoo.data.triple_files"]
 
 import codecs
-import io
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -47,8 +47,10 @@ def write_table(
     if "support" in table:
         table = table.assign(support=[" | ".join(map(reason_as_text, x)) for x in table["support"]])
     ending = path.suffix.lower()
-    content = table.to_parquet(index=False) if ending == ".parquet" else _delimited(table, ending)
-    write_file(path, content, overwrite)
+    if ending == ".parquet":
+        write_file(path, partial(table.to_parquet, index=False), overwrite)
+    else:
+        write_file(path, partial(_write_delimited, table, ending), overwrite)
 
 
 def statement_table(statements: Iterable[Statement]) -> pd.DataFrame:
@@ -79,11 +81,11 @@ def _guarded(label: str) -> str:
     return f"'{label}" if _FORMULA.match(label) else label
 
 
-def _delimited(table: pd.DataFrame, ending: str) -> bytes:
+def _write_delimited(table: pd.DataFrame, ending: str, file: BinaryIO) -> None:
     words = table.select_dtypes(exclude=["number", "bool"])
     words = words.astype("string").fillna("")
     texts = {str(name): list(map(_guarded, column.tolist())) for name, column in words.items()}
-    is_tsv, file = ending == ".tsv", io.BytesIO()
+    is_tsv = ending == ".tsv"
     is_plain = is_tsv and not any(re.search('["\t\r\n]', "".join(each)) for each in texts.values())
     delimiter = "\t" if is_tsv else ","
     # Without this mark, Excel takes a CSV file for the system's legacy encoding.
@@ -94,4 +96,3 @@ def _delimited(table: pd.DataFrame, ending: str) -> bytes:
     )
     columns = pa.Table.from_pandas(table.assign(**texts), preserve_index=False)
     pyarrow.csv.write_csv(columns, file, options)
-    return file.getvalue()

@@ -1,8 +1,8 @@
 """Vectors with their labels, in npz and in tables."""
 
-import io
 import zipfile
 from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from kgzoo.data.files import extension, read_bytes, read_parquet
+from kgzoo.data.output import Content
 from kgzoo.data.reading import Reading
 from kgzoo.data.table_files import unguarded
 from kgzoo.errors import KgzooError
@@ -19,7 +20,7 @@ from kgzoo.errors import KgzooError
 _MOST_PADDED_CHARACTERS = 2**29
 
 
-def encode_npz(tables: Mapping[str, pd.DataFrame]) -> bytes:
+def npz_writer(tables: Mapping[str, pd.DataFrame]) -> Content:
     """`SORT_labels`, `SORT_vectors`, `SORT_columns` and any `SORT_names`, without pickle."""
     arrays: dict[str, Any] = {}
     for name, table in tables.items():
@@ -34,8 +35,7 @@ def encode_npz(tables: Mapping[str, pd.DataFrame]) -> bytes:
             arrays[f"{name}_{key}"] = np.array(own, str)
         arrays[f"{name}_vectors"] = np.ascontiguousarray(table.to_numpy())
         arrays[f"{name}_columns"] = np.array(table.columns.tolist(), str)
-    np.savez(file := io.BytesIO(), **arrays)
-    return file.getvalue()
+    return partial(np.savez, **arrays)
 
 
 def read_vectors(source: str | PathLike[str] | pd.DataFrame, reading: Reading) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from kgzoo.training.step import OPTIMIZER_OF
 def write_together[T](
     group: ProcessGroup,
     out: Path,
-    files: Mapping[str, bytes],
+    files: Mapping[str, Content],
     write: Callable[[dict[str, Content]], T],
 ) -> T:
     """The others leave their parts in `out`, and the first `write`s them all with its own files."""
@@ -47,10 +47,7 @@ def read_parts(
     model: Model,
     device: torch.device | None = None,
 ) -> dict[str, Any]:
-    """Weights or a trainer's state, with the entities' rows that `model` holds.
-
-    Unless they are copied to a `device`, the tensors may be views of the files.
-    """
+    """Weights or a trainer's state, with the entities' rows that `model` holds."""
     paths = (path.with_name(part_name(path.name, rank)) for rank in count(1))
     saved = [path, *takewhile(Path.exists, paths)]
     nearest = read(saved[model.group.rank % len(saved)])
@@ -66,7 +63,7 @@ def read_parts(
             return node
         if node.dim() and any(str(key).removeprefix(OPTIMIZER_OF) in names for key in keys):
             node = _own_rows([reduce(getitem, keys, part) for part in parts], model)
-        return node.to(device, copy=True) if device else node
+        return node.to(device) if device else node
 
     state: dict[str, Any] = local(nearest, ())
     return state
@@ -75,7 +72,7 @@ def read_parts(
 def _own_rows(parts: list[Any], model: Model) -> Tensor:
     entities, first = model.sizes.entities, parts[0]
     if len(first) == entities:  # every process held them all
-        return model.holder.own(first)
+        return model.holder.own(first).contiguous()
     if sum(map(len, parts)) != entities:
         raise ValueError("the file of one of its processes is missing")
     ids = model.holder.own(torch.arange(entities))

@@ -40,7 +40,8 @@ def rank_facts(
 
     With `types`, an entity is ranked among those that share a type with it.
     """
-    facts, filtered = facts.to(model.device), KnownFacts(known.to(model.device), filter)
+    facts = facts.to(model.device)
+    filtered = KnownFacts(known.to(model.device).sharing_an_end(facts), filter)
     total = sum(len(facts.qualifiers) if slot == "qualifier" else len(facts) for slot in slots)
     parts = []
     hidden = None if progress and not model.group.rank else True

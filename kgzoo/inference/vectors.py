@@ -23,9 +23,11 @@ def entity_rows(model: Model, ids: Tensor, tangent: bool) -> Tensor:
 
 def entity_vectors(model: Model, labels: Labels, tangent: bool) -> pd.DataFrame:
     ids = torch.arange(len(labels), device=model.device)
-    rows = torch.cat(
-        [entity_rows(model, part, tangent).float() for part in ids.split(_ROWS_AT_ONCE)]
+    rows = torch.empty(
+        len(ids), entity_rows(model, ids[:1], tangent).shape[1], dtype=torch.float32, device="cpu"
     )
+    for part, result in zip(ids.split(_ROWS_AT_ONCE), rows.split(_ROWS_AT_ONCE), strict=True):
+        result.copy_(entity_rows(model, part, tangent))
     return _frame(labels, {"d": rows})
 
 
@@ -77,4 +79,4 @@ def _placed(table: Encoder, rows: Tensor, tangent: bool) -> Tensor:
 def _frame(labels: Labels, parts: dict[str, Tensor]) -> pd.DataFrame:
     names = [f"{name}{index}" for name, rows in parts.items() for index in range(rows.shape[1])]
     numbers = torch.cat(list(parts.values()), 1).cpu().numpy() if parts else None
-    return pd.DataFrame(numbers, pd.Index(labels.names, name="label"), names)
+    return pd.DataFrame(numbers, pd.Index(labels.names, name="label"), names, copy=False)

@@ -50,6 +50,11 @@ class Reranker(nn.Module, ABC):
     def check(cls, options: Any, vocabulary: Vocabulary) -> None:
         """Raises, before the scorer is trained, if the reranker could not be fitted."""
 
+    @classmethod
+    def is_affordable(cls, facts: FactTable, entities: int) -> bool:
+        """If not, a recipe leaves it out, and only a user who asks for it gets it."""
+        return True
+
     def read(self, facts: FactTable, vectors: Tensor) -> None:
         """Takes the facts to reason from, and the scorer's vectors. Saved runs call it anew."""
 

@@ -107,4 +107,7 @@ class TrainOptions:
         "auto", "Compile the training step; auto does so in long trainings that gain by it."
     )
     checkpoints: bool = option(True, "Save the training's state as it goes, for --resume.")
+    checkpoint_every: float | None = option(
+        None, "Seconds between checkpoints. By default 30 times as long as one takes.", at_least=0
+    )
     seed: int = option(0, "Seed of every random choice.", at_least=0, below=2**63)

@@ -17,11 +17,13 @@ from kgzoo.runs.storage import (
     encode_manifest,
     encode_weights,
 )
-from kgzoo.runs.tensor_file import encode_state
+from kgzoo.runs.tensor_file import CopiedFile, encode_state
 from kgzoo.training.trainer import Trainer
 
 # After a checkpoint, training goes on for this many times as long as saving it took.
 _WORK_PER_SAVE = 30
+# Several processes must agree on the time, which takes a message.
+_STEPS_PER_VOTE = 64
 
 
 class Checkpoints:
@@ -32,26 +34,37 @@ class Checkpoints:
         self._out, self._run, self._trainer, self._group = out, run, trainer, trainer.model.group
         # Nor may one process replace only some of the files that several have left.
         self._begun = begun and not (out / UNFINISHED / part_name(CHECKPOINT, 1)).exists()
-        self._due = 0.0
-        self.final: dict[str, bytes] = {}
-        """The last state, for the finished run."""
+        self._due, self._steps = 0.0, 0
 
-    def save_if_due(self) -> None:
-        start = time.monotonic()
-        if self._trainer.is_done:
-            self.final = {CHECKPOINT: encode_state(self._trainer.state_dict())}
-        elif self._group.first(lambda: start >= self._due):
-            self.save()
-            self._due = time.monotonic() + _WORK_PER_SAVE * (time.monotonic() - start)
+    @property
+    def last(self) -> dict[str, Content]:
+        """This process's checkpoint, for the finished run."""
+        name = part_name(CHECKPOINT, self._group.rank)
+        return {CHECKPOINT: CopiedFile(self._out / UNFINISHED / name)}
 
-    def save(self) -> None:
-        state = self.final or {CHECKPOINT: encode_state(self._trainer.state_dict())}
-        self._write(state | self._best(), anew=not self._begun or self._group.size > 1)
+    def after_epoch(self) -> None:
+        if self._trainer.is_done or self._is_due():
+            self._save()
+
+    def after_step(self) -> None:
+        self._steps += 1
+        if (self._group.size == 1 or self._steps % _STEPS_PER_VOTE == 0) and self._is_due():
+            self._trainer.require_finite()
+            self._save()
+
+    def _is_due(self) -> bool:
+        return self._group.first(lambda: time.monotonic() >= self._due)
+
+    def _save(self) -> None:
+        start, state = time.monotonic(), encode_state(self._trainer.state_dict())
+        self._write({CHECKPOINT: state, **self._best()}, not self._begun or self._group.size > 1)
+        end, wanted = time.monotonic(), self._run.settings.train.checkpoint_every
+        self._due = end + (_WORK_PER_SAVE * (end - start) if wanted is None else wanted)
 
     def save_best(self) -> None:
         self._write(self._best(), anew=not self._begun)
 
-    def _best(self) -> dict[str, bytes]:
+    def _best(self) -> dict[str, Content]:
         run, (history, weights) = self._run, self._trainer.kept()
         files = encode_weights(self._trainer.model, weights)
         if not self._group.rank:
@@ -60,7 +73,7 @@ class Checkpoints:
             )
         return files
 
-    def _write(self, own: dict[str, bytes], anew: bool) -> None:
+    def _write(self, own: dict[str, Content], anew: bool) -> None:
         folder = self._out / UNFINISHED
 
         def write(files: dict[str, Content]) -> None:

@@ -33,7 +33,7 @@ from kgzoo.training.trainer import Trainer
 log = logging.getLogger(__name__)
 
 # They decide when a training ends, or nothing about it.
-_MAY_CHANGE = "epochs", "patience", "checkpoints"
+_MAY_CHANGE = "epochs", "patience", "checkpoints", "checkpoint_every"
 
 
 def saved_training(out: Path, overwrite: bool) -> Path | None:
@@ -104,9 +104,11 @@ def resumed_start(
         with damage_explained(folder):
             path = folder / CHECKPOINT
             trainer.load_state_dict(read_parts(path, read_checkpoint, trainer.model, device))
-        if (done := len(trainer.records)) > trainer.epochs:
-            raise KgzooError(f"{out} has trained for {done} epochs, more than --epochs")
-        log.info("Resuming after epoch %d.", done)
+        done, steps = len(trainer.records), trainer.progress.steps
+        more = f" and {steps:,} steps" * bool(steps)
+        if done + bool(steps) > trainer.epochs:
+            raise KgzooError(f"{out} has trained for {done} epochs{more}, more than --epochs")
+        log.info(f"Resuming after epoch {done}{more}.")
 
     return Start(settings, run.dataset, restore=restore, has_checkpoint=folder != out)
 

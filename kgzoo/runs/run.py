@@ -25,7 +25,7 @@ from kgzoo.data.source import ResolvedSource, Source, resolve_source, resolve_ta
 from kgzoo.data.statements import Statements
 from kgzoo.data.table_files import TABLE_ENDINGS, check_output, write_table
 from kgzoo.data.tables import ALIGNMENT, DOMAINS, describe_table
-from kgzoo.data.vector_files import encode_npz
+from kgzoo.data.vector_files import npz_writer
 from kgzoo.distributed.files import write_together
 from kgzoo.distributed.group import choose_group
 from kgzoo.errors import KgzooError, unknown
@@ -364,7 +364,7 @@ class Run:
             return
         sorts = {"entity": "entities", "relation": "relations"}
         tables = {name: named(sort) for name, sort in sorts.items()}
-        write_file(path, encode_npz(tables), overwrite)
+        write_file(path, npz_writer(tables), overwrite)
 
     def report(
         self,
@@ -402,7 +402,7 @@ class Run:
             write_together(self.model.group, out, self.encode(), write)
         self.path = out
 
-    def encode(self) -> dict[str, bytes]:
+    def encode(self) -> dict[str, Content]:
         """The content of its files."""
         self._require_own_facts("saving")
         return encode_run(self.settings, self.dataset, self.model, self.history, self.versions)

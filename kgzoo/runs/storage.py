@@ -28,7 +28,7 @@ from kgzoo.ops.random_stream import PrivateRandomStream
 from kgzoo.registry.core_options import SPLITS
 from kgzoo.registry.discovery import components, find
 from kgzoo.registry.settings import CHOOSERS, Settings
-from kgzoo.runs.tensor_file import encode_tensors, read_state, read_tensors, stored_checksum
+from kgzoo.runs.tensor_file import TensorFile, read_state, read_tensors, stored_checksum
 from kgzoo.training.trainer import History
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ def package_versions(settings: Settings) -> dict[str, str]:
 
 def encode_run(
     settings: Settings, dataset: Dataset, model: Model, history: History, versions: dict[str, str]
-) -> dict[str, bytes]:
+) -> dict[str, Content]:
     """This process's files."""
     files = encode_weights(model, model.scorer.state_dict())
     if model.group.rank:
@@ -80,12 +80,12 @@ def encode_run(
     files |= encode_dataset(dataset)
     files[MANIFEST] = encode_manifest(settings, dataset, history, versions, bool(model.reranking))
     if model.reranking:
-        files[RERANKER] = encode_tensors(model.reranking.reranker.state_dict())
+        files[RERANKER] = TensorFile(model.reranking.reranker.state_dict())
     return files
 
 
-def encode_weights(model: Model, weights: Mapping[str, Tensor]) -> dict[str, bytes]:
-    return {WEIGHTS: encode_tensors(weights)} if model.sharded or not model.group.rank else {}
+def encode_weights(model: Model, weights: Mapping[str, Tensor]) -> dict[str, Content]:
+    return {WEIGHTS: TensorFile(weights)} if model.sharded or not model.group.rank else {}
 
 
 def encode_manifest(
@@ -133,7 +133,7 @@ def _checksum(manifest: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def encode_dataset(dataset: Dataset) -> dict[str, bytes]:
+def encode_dataset(dataset: Dataset) -> dict[str, Content]:
     false = {_FALSE + split: table for split, table in dataset.false_facts.items()}
     facts = {
         f"{split}.{name}": tensor
@@ -144,9 +144,9 @@ def encode_dataset(dataset: Dataset) -> dict[str, bytes]:
     if dataset.domains:
         facts["domains"] = dataset.domains.membership
     words = dataset.vocabulary
-    files = {
+    files: dict[str, Content] = {
         VOCABULARY: json.dumps(words.names() | {"aliases": words.entities.aliases}).encode(),
-        FACTS: encode_tensors(facts),
+        FACTS: TensorFile(facts),
     }
     if known := {sort: vars(own.metadata) for sort, own in vars(words).items() if own.metadata}:
         files[METADATA] = encode_checked(known | {"of": dataset.fingerprint})
@@ -245,8 +245,7 @@ def _require_plugins(path: Path, manifest: dict[str, Any]) -> None:
 
 
 def _read_dataset(path: Path, saved: dict[str, Any]) -> Dataset:
-    # Copies, so that the run's folder can be replaced while this one is in use.
-    facts = {name: ids.clone() for name, ids in read_tensors(path / FACTS).items()}
+    facts = read_tensors(path / FACTS)
 
     def table(split: str) -> FactTable:
         ids = (facts[f"{split}.{x}"] for x in ("triples", "qualifiers", "offsets"))

@@ -15,6 +15,7 @@ import torch
 from kgzoo.data.dataset import Dataset
 from kgzoo.data.fact_table import FactTable
 from kgzoo.data.leakage import leakage_groups
+from kgzoo.data.mapping import memory_mapped
 from kgzoo.data.output import Content, free_name
 from kgzoo.data.source import Source, resolve_source
 from kgzoo.distributed.files import write_together
@@ -28,7 +29,7 @@ from kgzoo.runs.callback import Callback
 from kgzoo.runs.checkpoints import Checkpoints
 from kgzoo.runs.resuming import restarting, resumed_start, saved_training
 from kgzoo.runs.run import Run
-from kgzoo.runs.starting import Start, continued_start, new_start
+from kgzoo.runs.starting import Start, continued_start, new_start, within_budget
 from kgzoo.runs.storage import (
     MANIFEST,
     RESTARTED,
@@ -98,7 +99,9 @@ def train(
                     start = new_start(source, given)
                 else:
                     start = continued_start(continue_from, given_source, given)
+                start = within_budget(start, given)
         _require_one_job(start, group)
+        start = replace(start, dataset=memory_mapped(start.dataset, folder))
         with seeded(start.settings.train.seed, chosen):
             group.separate_random_streams()
             run, last_state = _fit(start, chosen, group, folder, progress and not group.rank, watch)
@@ -162,7 +165,7 @@ def _fit(
     out: Path | None,
     progress: bool,
     watch: Watcher | None,
-) -> tuple[Run, dict[str, bytes]]:
+) -> tuple[Run, dict[str, Content]]:
     settings, dataset = start.settings, start.dataset
     log.info("Training %s on %s (%s)", settings.values["scorer"], dataset.name, device)
     _describe(dataset)
@@ -192,7 +195,7 @@ def _fit(
     def between_epochs() -> None:
         nonlocal reported
         if saves:
-            saves.save_if_due()
+            saves.after_epoch()
         if callback:
             for record in trainer.records[reported:]:
                 callback.on_epoch(record)
@@ -202,15 +205,13 @@ def _fit(
 
     with _ending(callback):
         try:
-            run.history = trainer.fit(progress, between_epochs)
+            run.history = trainer.fit(progress, between_epochs, saves.after_step if saves else None)
         except Diverged as error:
             raise _with_best_weights(error, run, trainer, checkpoints, out) from None
         if settings.uses("reranker") and run.history.kept_epoch:
-            if saves:
-                saves.save()  # so that an interruption from here on loses only the reranker
             advice = f"--resume --out {out}" if saves else "the same options"
             _add_reranker(run, progress, advice)
-    return run, saves.final if saves else {}
+    return run, saves.last if saves else {}
 
 
 @contextmanager

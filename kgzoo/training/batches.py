@@ -1,8 +1,10 @@
 """Which queries each step trains on."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar
 
@@ -10,15 +12,19 @@ import torch
 from torch import Tensor
 
 from kgzoo.data.fact_table import FactTable
+from kgzoo.distributed.group import ALONE
 from kgzoo.errors import KgzooError
 from kgzoo.model.model import Model
 from kgzoo.model.queries import Queries, open_slot
+from kgzoo.ops.device import seeded
 from kgzoo.registry.core_options import SLOTS, TrainOptions
 
 # Facts are scored together, padded, only within these classes of their numbers of qualifiers.
 _SIZE_CLASSES = (0, 5, 17, 65)
 # Where an epoch's number of queries is random, there is room for so many standard deviations more.
 _SPARE_DEVIATIONS = 6
+# A part of an epoch has about so many facts. Neighbouring facts are dealt to the parts in blocks.
+_FACTS_AT_ONCE, _BLOCK = 2**20, 128
 
 Pools = list[tuple[Tensor, Tensor]]  # see `Task.negative_pools`
 
@@ -59,31 +65,60 @@ class TrainingBatch:
 class BatchSampler:
     """An epoch is one shuffled pass over the training facts and their reciprocals.
 
-    Its queries are built at once, by kind, and each step takes an equal slice of each kind.
+    Its queries are built at once, by kind, and each step takes an equal slice of each kind. A large
+    graph goes through in parts, each of which is then `facts` to a copy of the sampler.
     """
 
     component_kind: ClassVar[str] = "batches"
 
     def __init__(self, model: Model, options: TrainOptions, batch_size: int) -> None:
         self.model, self.options, self.batch_size = model, options, batch_size
-        self.facts = model.with_reciprocals(model.train)
-        self.forward_facts = len(model.train)
-        self.steps = math.ceil(len(self.facts) / batch_size)
-        weights = self.facts.weights
-        if weights is None:
-            weights = torch.ones(len(self.facts), device=self.facts.device)
-        elif not weights.any():
-            raise KgzooError("every training fact has the weight 0")
+        self._train, self._group, count = model.train, model.group, len(model.train)
+        self.steps = math.ceil(count * (1 + model.reciprocal) / batch_size)
+        self._parts = min(self.steps, math.ceil(count * (1 + model.reciprocal) / _FACTS_AT_ONCE))
         # With a mean of 1, the weights' unit changes nothing.
-        self._weights = (weights / weights.double().mean()).float()
+        weights = model.train.weights
+        self._mean_weight = 1.0 if weights is None else float(weights.mean(dtype=torch.float64))
+        if not self._mean_weight:
+            raise KgzooError("every training fact has the weight 0")
+
+    @cached_property
+    def facts(self) -> FactTable:
+        """With their reciprocals, which come after the `forward_facts`."""
+        return self.model.with_reciprocals(self._train)
+
+    @property
+    def forward_facts(self) -> int:
+        return len(self._train)
 
     def order(self) -> Tensor:
         """The rows of `facts` for an epoch. Several processes each train on their own."""
-        rows = self.model.group.own(torch.arange(len(self.facts), device=self.facts.device))
+        rows = self._group.own(torch.arange(len(self.facts), device=self.facts.device))
         return rows[torch.randperm(len(rows), device=rows.device)]
 
     def epoch(self, sizes: dict[str, int] | None = None) -> Iterator[TrainingBatch]:
         """With `sizes`, every batch is padded to one shape. It gains the size of each new kind."""
+        return self._in_parts(sizes) if self._parts > 1 else self._at_once(sizes)
+
+    def _in_parts(self, sizes: dict[str, int] | None) -> Iterator[TrainingBatch]:
+        """A process reads only its own blocks of facts, which lie together on the disk."""
+        train, device = self._train, self._train.device
+        blocks = self._group.own(torch.arange(math.ceil(len(train) / _BLOCK), device=device))
+        blocks = blocks[torch.randperm(len(blocks), device=device)]
+        # Drawn now, so that a resumed epoch has the same parts.
+        seeds = torch.randint(2**62, (self._parts,), device="cpu").tolist()
+        for seed, steps in zip(seeds, pairwise(_even_edges(self.steps, self._parts)), strict=True):
+            first, end = (len(blocks) * _BLOCK * step // self.steps for step in steps)
+            places = torch.arange(first, end, device=device)
+            rows = blocks[places // _BLOCK] * _BLOCK + places % _BLOCK
+            part = copy.copy(self)
+            part._train, part._group = train[rows[rows < len(train)]], ALONE
+            part.facts, part.steps = self.model.with_reciprocals(part._train), steps[1] - steps[0]
+            with seeded(seed, device):
+                batches = part._at_once(sizes)
+            yield from batches
+
+    def _at_once(self, sizes: dict[str, int] | None) -> Iterator[TrainingBatch]:
         order, steps = self.order(), self.steps
         triples, plans = self.facts.triples.index_select(0, order), []
         pools = self.model.task.negative_pools(self.facts)
@@ -99,7 +134,11 @@ class BatchSampler:
         return self.sliced(triples, _even_edges(len(triples), steps), plans)
 
     def _size(self, queries: int, pools: Pools) -> int:
-        is_random = self.options.corrupt == "one" or bool(pools)
+        is_random = (
+            self.options.corrupt == "one"
+            or bool(pools)
+            or (self._parts > 1 and len(self.facts.qualifiers) > 0)
+        )
         return math.ceil(
             (queries + is_random * _SPARE_DEVIATIONS * math.sqrt(queries)) / self.steps
         )
@@ -138,7 +177,9 @@ class BatchSampler:
                 queries = open_slot(
                     self.facts, rows, slot, int(widths[fits].max()), position[places]
                 )
-                own = self._weights[rows] * is_asked[places] * trained[slot]
+                own = is_asked[places].float() * trained[slot]
+                if self.facts.weights is not None:
+                    own *= (self.facts.weights[rows].double() / self._mean_weight).float()
                 for number, (mine, pool) in enumerate(_by_pool(queries, rows, pools)):
                     part = replace(queries[mine], pool=pool)
                     frequency = part.answers[:, 0].bincount(minlength=population) / len(part)

@@ -7,6 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
+from kgzoo.data.fact_table import FactTable
 from kgzoo.evaluation.ranker import rank_facts
 from kgzoo.model.model import Model
 from kgzoo.model.task import Task
@@ -55,7 +56,9 @@ class EarlyStopper(Stateful):
 
     def __init__(self, task: Task, options: TrainOptions, most: int = _MOST_VALIDATED) -> None:
         self._facts = task.validation_facts(task.dataset.splits["valid"]).spread_sample(most)
-        self._known = task.dataset.facts("train", "valid")
+        self._known = FactTable.concat(
+            [task.dataset.splits[name].sharing_an_end(self._facts) for name in ("train", "valid")]
+        )
         self._metric, self._patience = options.validate_by, options.patience
         self._misses, self._record = 0, -math.inf
         self.best: tuple[int, dict[str, Tensor]] | None = None
@@ -71,6 +74,7 @@ class EarlyStopper(Stateful):
         self._misses = 0 if figure > self._record else self._misses + 1
         self._record = max(figure, self._record)
         if figure >= self._record * (1 - _NOISE):
+            self.best = None  # so that the two are never in memory together
             self.best = epoch, copy.deepcopy(model.scorer.state_dict())
         return {f"valid_{name}": value for name, value in figures.items()}
 

@@ -3,8 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import torch
@@ -15,8 +16,9 @@ from kgzoo.data.dataset import Dataset
 from kgzoo.errors import Diverged
 from kgzoo.model.interfaces import Scorer
 from kgzoo.model.model import Model
+from kgzoo.ops.device import random_states, set_random_states
 from kgzoo.registry.settings import Settings
-from kgzoo.training.batches import BatchSampler
+from kgzoo.training.batches import BatchSampler, TrainingBatch
 from kgzoo.training.compiled import CompiledStep
 from kgzoo.training.early_stopping import EarlyStopper, WeightAverager
 from kgzoo.training.gradients import learned_parameters
@@ -41,6 +43,16 @@ class History:
     """The split that a reranker was fitted on."""
 
 
+@dataclass
+class EpochProgress:
+    steps: int = 0
+    seconds: float = 0.0
+    loss: Tensor | float = 0.0
+    """The sum over those steps."""
+    random: dict[str, Tensor] | None = None
+    """The generators' states at the epoch's start, from which its batches can be made again."""
+
+
 class Trainer:
     def __init__(
         self, model: Model, dataset: Dataset, settings: Settings, schedule: Schedule
@@ -61,6 +73,7 @@ class Trainer:
         if settings.uses("regularizer"):
             self.regularizer = settings.create("regularizer", model.scorer.entities, dataset)
         self.records: list[dict[str, float]] = []
+        self.progress = EpochProgress()
 
     def _is_worth_compiling(self, settings: Settings) -> bool:
         """On a CPU, shared negatives make a step mostly arithmetic, which compiling leaves."""
@@ -74,14 +87,19 @@ class Trainer:
     def is_done(self) -> bool:
         return len(self.records) >= self.epochs or bool(self.validator and self.validator.exhausted)
 
-    def fit(self, progress: bool, between_epochs: Callable[[], None] | None = None) -> History:
+    def fit(
+        self,
+        progress: bool,
+        between_epochs: Callable[[], None] | None = None,
+        between_steps: Callable[[], None] | None = None,
+    ) -> History:
         """Trains the model and leaves it with the weights that validated best.
 
         `between_epochs` is also called before the first epoch and after the last.
         """
         with tqdm(
             total=self.epochs * self.batch_sampler.steps,
-            initial=len(self.records) * self.batch_sampler.steps,
+            initial=len(self.records) * self.batch_sampler.steps + self.progress.steps,
             desc="Training",
             unit="step",
             leave=False,
@@ -92,7 +110,7 @@ class Trainer:
                     between_epochs()
                 if self.is_done:
                     break
-                self._advance(bar)
+                self._advance(bar, between_steps)
         if len(self.records) < self.epochs:
             log.info("Stopped early: validation no longer improves.")
         history, weights = self.kept()
@@ -106,23 +124,27 @@ class Trainer:
         return History(self.records, epoch), weights
 
     def state_dict(self) -> dict[str, Any]:
-        """All that the next epoch depends on."""
-        device = self.model.device
-        random = {"cpu": torch.get_rng_state()}
-        if device.type == "cuda":
-            random["cuda"] = torch.cuda.get_rng_state(device)
+        """All that the next step depends on."""
         parts = {name: part.state_dict() for name, part in self._parts().items()}
-        return {"records": self.records, "random": random, **parts}
+        random, progress = random_states(self.model.device), vars(self.progress)
+        return {"records": self.records, "random": random, "progress": progress, **parts}
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.records, random = state["records"], state["random"]
-        torch.set_rng_state(random["cpu"].cpu())
-        if self.model.device.type == "cuda" and "cuda" in random:
-            torch.cuda.set_rng_state(random["cuda"].cpu(), self.model.device)
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Empties `state` as it goes, so that no large table is in memory twice for long."""
+        self.records, self.progress = state["records"], EpochProgress(**state.get("progress", {}))
+        set_random_states(state["random"], self.model.device)
         for name, part in self._parts().items():
             # With more epochs than before, a training may have become worth compiling.
             if name in state or name != "compiled":
-                part.load_state_dict(state[name])
+                part.load_state_dict(state.pop(name))
+
+    def require_finite(self) -> float:
+        """Returns the epoch's summed loss. A step's update shows only in the weights."""
+        weights = sum(weight.detach().sum() for weight in self.model.scorer.parameters())
+        total = torch.as_tensor(self.progress.loss + 0 * weights)
+        if not math.isfinite(loss := float(self.model.group.sum(total))):
+            raise Diverged
+        return loss / self.model.group.size
 
     def _parts(self) -> dict[str, Stateful | Scorer]:
         parts = {
@@ -135,11 +157,17 @@ class Trainer:
         }
         return {name: part for name, part in parts.items() if part is not None}
 
-    def _advance(self, bar: "tqdm[Any]") -> None:
+    def _advance(self, bar: "tqdm[Any]", between_steps: Callable[[], None] | None) -> None:
         epoch = len(self.records) + 1
         is_reported = epoch % self.validate_every == 0 or epoch == self.epochs
+
+        def after_step() -> None:
+            bar.update()
+            if between_steps and self.progress.steps < self.batch_sampler.steps:
+                between_steps()
+
         try:
-            record = self._epoch(epoch, bar.update)
+            record = self._epoch(epoch, after_step)
             if is_reported and self.validator and epoch > self.warm_epochs:
                 record |= self.validator.validate(self.mean.model, epoch)
         except Diverged:
@@ -150,29 +178,35 @@ class Trainer:
             with bar.external_write_mode():
                 self._report(self.records)
 
-    def _epoch(self, epoch: int, advance: Callable[[], object]) -> dict[str, float]:
-        start, steps = time.perf_counter(), self.batch_sampler.steps
+    def _epoch(self, epoch: int, after_step: Callable[[], object]) -> dict[str, float]:
+        progress, steps, compiled = self.progress, self.batch_sampler.steps, self.compiled
+        start = time.perf_counter() - progress.seconds
         regularizer = self.regularizer if epoch > self.warm_epochs else None
         self.model.scorer.train()
-        total = torch.zeros((), device=self.model.device)
-        compiled = self.compiled
-        for step, batch in enumerate(
-            self.batch_sampler.epoch(compiled.sizes if compiled else None), 1
-        ):
-            total += compiled(batch) if compiled else self.step(batch, regularizer)
-            if (steps - step) % max(1, steps // _SNAPSHOTS_PER_EPOCH) == 0:
+        for batch in self._batches_left():
+            loss = compiled(batch) if compiled else self.step(batch, regularizer)
+            progress.steps, progress.loss = progress.steps + 1, progress.loss + loss
+            if (steps - progress.steps) % max(1, steps // _SNAPSHOTS_PER_EPOCH) == 0:
                 self.mean.add_snapshot()
-            advance()
+            progress.seconds = time.perf_counter() - start
+            after_step()
         self.model.scorer.eval()
-        # The last step's update shows in no loss, and must not reach a checkpoint if it failed.
-        total += 0 * sum(weight.detach().sum() for weight in self.model.scorer.parameters())
-        group = self.model.group
-        if not math.isfinite(loss := float(group.sum(total)) / (steps * group.size)):
-            raise Diverged
+        mean, self.progress = self.require_finite() / steps, EpochProgress()
         with torch.no_grad():
             figures = regularizer.end_epoch() if regularizer else None
         seconds = time.perf_counter() - start
-        return {"epoch": epoch, "loss": loss, "seconds": seconds, **(figures or {})}
+        return {"epoch": epoch, "loss": mean, "seconds": seconds, **(figures or {})}
+
+    def _batches_left(self) -> Iterator[TrainingBatch]:
+        device, progress = self.model.device, self.progress
+        now = random_states(device)
+        progress.random = progress.random or now
+        set_random_states(progress.random, device)
+        batches = iter(self.batch_sampler.epoch(self.compiled.sizes if self.compiled else None))
+        if progress.steps:
+            next(islice(batches, progress.steps - 1, None))
+            set_random_states(now, device)
+        return batches
 
     def _report(self, epochs: list[dict[str, float]]) -> None:
         left = sum(each["seconds"] for each in epochs) / len(epochs) * (self.epochs - len(epochs))

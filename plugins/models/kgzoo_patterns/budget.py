@@ -1,4 +1,4 @@
-"""How much work the path network gets, unless the user says."""
+"""How much work the reranker gets, unless the user says."""
 
 import math
 
@@ -11,6 +11,12 @@ _ENTITIES_SQUARED_PER_STEP, _STEPS = 800**2, (150, 3000)
 _FEWEST_ENTITIES_PER_NODE, _FEWEST_NODES = 8, 32
 # With fewer mentions for each entity, short patterns find less and long paths matter more.
 _USUAL_MENTIONS, _MOST_SPARSITY = 7, 2
+# The index takes some 300 bytes for each mention, and a question takes time for each entity.
+_MOST_MENTIONS, _MOST_ENTITIES = 6_000_000, 500_000
+
+
+def is_affordable(facts: FactTable, entities: int) -> bool:
+    return _mentions(facts) <= _MOST_MENTIONS and entities <= _MOST_ENTITIES
 
 
 def subgraph_size(facts: FactTable, entities: int) -> int:

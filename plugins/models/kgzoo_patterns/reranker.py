@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 
 from kgzoo import Blueprint, FactTable, Queries, Reason, Reranker, in_threads
 from kgzoo_patterns import PatternsOptions
+from kgzoo_patterns.budget import is_affordable
 from kgzoo_patterns.features import FEATURES, Shortlist
 from kgzoo_patterns.graph import Graph
 from kgzoo_patterns.network import Cases, CrossFitted, RerankingNetwork
@@ -34,6 +35,10 @@ class Patterns(Reranker):
         self.precision = PatternPrecision()
         self.network = self.new_network(blueprint.base_relations * len(_SLOTS))
         self.register_load_state_dict_pre_hook(_rename_weights)  # type: ignore[no-untyped-call]
+
+    @classmethod
+    def is_affordable(cls, facts: FactTable, entities: int) -> bool:
+        return is_affordable(facts, entities)
 
     def new_network(self, tasks: int) -> RerankingNetwork | CrossFitted:
         return RerankingNetwork(tasks, FEATURES)

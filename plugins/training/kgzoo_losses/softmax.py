@@ -65,5 +65,5 @@ class _CrossEntropy(torch.autograd.Function):
 def _smoothing_for(train: FactTable) -> float:
     """The fewer facts an entity has, the sooner it overfits them."""
     _, mentions = train.entity_mentions()
-    smoothing = _SMOOTHING_MENTIONS * len(mentions.unique()) / len(mentions)
+    smoothing = _SMOOTHING_MENTIONS * int(mentions.bincount().count_nonzero()) / len(mentions)
     return min(max(smoothing, _LEAST_SMOOTHING), _MOST_SMOOTHING)

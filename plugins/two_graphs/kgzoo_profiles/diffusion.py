@@ -68,7 +68,9 @@ class Diffusion(Reranker):
         """Scores and features of each answer and then a sample of its rivals, and the slots."""
         for rows, given, slots in self._chunks(queries):
             features = list(self._propagation.features(given, slots))
-            promise = scores[rows] + sum((_FIRST_SCALE * x).log1p_() for x in features).T / 3
+            promise = (
+                scores[rows] + torch.stack(features).mul_(_FIRST_SCALE).add_(1).log_().sum(0).T / 3
+            )
             ids, log_chances = _priority_sample(promise * _FLATNESS, queries.answers[rows])
             listed = torch.stack([each.T.gather(1, ids) for each in features], 1)
             yield scores[rows].gather(1, ids) - log_chances, listed, slots
