@@ -38,7 +38,7 @@ def test_a_training_fact_never_sees_itself_or_its_reverse(seed, monkeypatch):
     sizes = vocabulary.sizes
     around, network = surroundings(facts, sizes), PathNetwork(sizes.relations, sizes.roles)
     for questions, answers in question_batches(around, 12, 1):
-        own = around.sampler.groups == questions.hidden
+        own = around.graph.groups == questions.hidden
         head, relation, tail = facts.triples[own][0]
         is_same, is_reverse = (
             (facts.triples == torch.stack(x)).all(1)

@@ -1,6 +1,8 @@
 """The command group, and the one place where errors become messages."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import sys
@@ -91,6 +93,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels that it cannot encode
     kgzoo.configure_allocator()
+    atexit.register(gc.freeze)  # or Python would search torch's objects for garbage as it exits
     log = logging.getLogger("kgzoo")
     log.setLevel(logging.ERROR if is_silent() else logging.INFO)
     log.addHandler(_NOTES)

@@ -1,5 +1,7 @@
 """What stands before a scorer's formula: the way from ids to vectors."""
 
+__lazy_modules__ = ["kgzoo.model.manifolds"]
+
 from abc import ABC, abstractmethod
 from typing import ClassVar
 

@@ -1,5 +1,7 @@
 """Embedding tables whose gradients stay as small as the rows looked up."""
 
+__lazy_modules__ = ["kgzoo.model.manifolds"]
+
 from collections.abc import Callable
 from typing import Literal
 

@@ -1,5 +1,7 @@
 """What samplers, losses, penalties, optimisers and domain regularizers must do."""
 
+__lazy_modules__ = ["kgzoo.model.manifolds"]
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Facts as links between each two of their entities."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -38,11 +40,12 @@ class Graph:
         )
         order = bundle.argsort(stable=True)
         order = order[(source * (len(source) + 1) + sizes[bundle])[order].argsort(stable=True)]
-        self.fact, start, end, self.kind, bundle = (
-            each[order] for each in (fact, start, end, kind, bundle)
+        self.fact, self.start, self.end, self.kind, bundle = (
+            each.index_select(0, order) for each in (fact, start, end, kind, bundle)
         )
-        self.start, self.end = start, end
-        self.target, self.arrival = self.members[self.fact, end], self.places[self.fact, end]
+        width = self.members.shape[1]
+        there = self.fact * width + self.end
+        self.target, self.arrival = self.members.take(there), self.places.take(there)
         self.share = 1 / sizes[bundle]
         self.link_count = source.bincount(minlength=self.entities)
         self.first_link = self.link_count.cumsum(0) - self.link_count
@@ -51,7 +54,20 @@ class Graph:
         self.bundle_start = torch.zeros_like(self.bundle_size).scatter_reduce_(
             0, bundle, torch.arange(len(order), device=order.device), "amin", include_self=False
         )
-        self.way_back = self.bundle(self.target, mix(self.arrival, self.places[self.fact, start]))
+        links = torch.arange(len(order), device=order.device)
+        by_ends = links.new_empty(self.members.numel() * width, dtype=torch.int32)
+        by_ends[there * width + self.start] = links.int()
+        self.reverse = by_ends[(self.fact * width + self.start) * width + self.end].long()
+        self.way_back = bundle[self.reverse]
+
+    @cached_property
+    def groups(self) -> Tensor:
+        """A fact is hidden with its reverse, and with those that differ only in qualifiers."""
+        first, second = self.members[:, :2].aminmax(dim=1)
+        pairs = (first * self.entities + second).unique(return_inverse=True)[1]
+        pairs = pairs * (int(self.relations.max()) + 1) + self.relations[:, 0]
+        groups: Tensor = pairs.unique(return_inverse=True)[1]
+        return groups
 
     def bundle(self, entity: Tensor, kind: Tensor) -> Tensor:
         return find(self._bundles, mix(entity, kind))

@@ -20,9 +20,7 @@ class Surroundings:
         self.graph, self.sampler = graph, SubgraphSampler(graph, size)
         self.places = place_ids(graph.relations, graph.roles, relations)
         self.population = population = 2 * relations + roles
-        self.profiles = Profiles(
-            graph.members, self.places, self.sampler.groups, graph.entities, population
-        )
+        self.profiles = Profiles(graph, self.places, population)
         ends = self.places[graph.fact, torch.stack([graph.start, graph.end])]
         keys = (graph.relations[graph.fact, 0] * population + ends[0]) * population + ends[1]
         keys, self.link_kinds = keys.unique(return_inverse=True)
@@ -107,7 +105,7 @@ class PathNetwork(nn.Module):
 
 def _edges(around: Surroundings, subgraphs: Subgraphs) -> tuple[Edges, Tensor]:
     """With the distinct kinds that they have."""
-    links = torch.stack([subgraphs.link, around.sampler.reverse[subgraphs.link]])
+    links = torch.stack([subgraphs.link, around.graph.reverse[subgraphs.link]])
     kinds = around.link_kinds[links]
     is_used = torch.zeros_like(around.kinds[:, 0], dtype=torch.bool).index_fill_(0, kinds[0], True)
     kinds = (is_used.cumsum(0) - 1)[kinds]

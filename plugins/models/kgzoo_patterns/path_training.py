@@ -47,7 +47,7 @@ def train_paths(network: PathNetwork, around: Surroundings, steps: int) -> None:
         return cross_entropy(logits, answer)
 
     # A fact that its reverse gives away is the patterns' to find, so it is seldom asked for here.
-    groups = around.sampler.groups
+    groups = around.graph.groups
     weights = torch.where(groups.bincount()[groups] > 1, _GIVEN_AWAY_WEIGHT, 1.0)
     batches = question_batches(around, steps, BATCH_SIZE, weights)
     minimise(network, loss, batches, steps, _RATE, _WARM_UP)
@@ -70,5 +70,5 @@ def question_batches(
         members, places = graph.members[fact], around.places[fact]
         given = members.scatter(1, column[:, None], -1)
         asked = around.places[fact, column], graph.relations[fact, 0]
-        questions = Questions(given, places, *asked, around.sampler.groups[fact])
+        questions = Questions(given, places, *asked, around.graph.groups[fact])
         yield questions, members.gather(1, column[:, None])

@@ -1,5 +1,6 @@
 """The part of a graph around each question: the entities that a random walk most often visits."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -57,21 +58,20 @@ class SubgraphSampler:
 
     def __init__(self, graph: Graph, size: int) -> None:
         self.graph, self.size = graph, min(size, graph.entities)
-        ends = graph.members[:, :2].sort(1).values
-        pairs = (ends[:, 0] * graph.entities + ends[:, 1]).unique(return_inverse=True)[1]
-        pairs = pairs * (int(graph.relations.max()) + 1) + graph.relations[:, 0]
-        self.groups = pairs.unique(return_inverse=True)[1]
-        """A fact is hidden with its reverse, and with those that differ only in qualifiers."""
-        self._link_groups = self.groups[graph.fact]
-        width = graph.members.shape[1]
-        links = torch.arange(len(graph.fact), device=ends.device)
-        keys, order = ((graph.fact * width + graph.start) * width + graph.end).sort()
-        self.reverse = order[find(keys, (graph.fact * width + graph.end) * width + graph.start)]
-        sources = graph.members[graph.fact, graph.start]
-        ends = self._link_groups * graph.entities + sources
-        self._ends, self._counts = ends.unique(return_counts=True)
-        position = links - graph.first_link[sources]
-        self._is_unsearched_back = position[self.reverse] >= _MOST_LINKS
+        position = graph.reverse - graph.first_link[graph.target]
+        self._is_unsearched_back = position >= _MOST_LINKS
+
+    @cached_property
+    def _link_groups(self) -> Tensor:
+        return self.graph.groups[self.graph.fact]
+
+    @cached_property
+    def _group_ends(self) -> tuple[Tensor, Tensor]:
+        """Each group × entities + entity, ascending, with its number of links."""
+        ends, counts = (self._link_groups * self.graph.entities + self.graph.target).unique(
+            return_counts=True
+        )
+        return ends, counts
 
     def around(self, questions: Questions) -> Subgraphs:
         graph, count = self.graph, len(questions.open)
@@ -88,7 +88,7 @@ class SubgraphSampler:
         back = self._is_unsearched_back[link].nonzero()[:, 0]
         source, order = torch.cat([source, target[back]]).sort(stable=True)
         target = torch.cat([target, place[owner[kept[back]]]])[order]
-        link = torch.cat([link, self.reverse[link[back]]])[order]
+        link = torch.cat([link, graph.reverse[link[back]]])[order]
         nodes = cells.new_full((count * self.size,), -1).index_copy_(0, place, entity)
         visits = visits.new_zeros(count * self.size).index_copy_(0, place, visits)
         return Subgraphs(nodes.view(count, -1), visits.view(count, -1), source, target, link)
@@ -135,11 +135,13 @@ class SubgraphSampler:
 
     def _hidden_links(self, questions: Questions) -> tuple[Tensor, Tensor]:
         """The ascending cells that have any, and their numbers, followed by 0 for all others."""
-        entities = self.graph.entities
-        hidden = questions.open[:0] if questions.hidden is None else questions.hidden
-        first, end = (torch.searchsorted(self._ends, x * entities) for x in (hidden, hidden + 1))
+        entities, hidden = self.graph.entities, questions.hidden
+        if hidden is None:
+            return questions.open[:0], questions.open.new_zeros(1)
+        ends, counts = self._group_ends
+        first, end = (torch.searchsorted(ends, x * entities) for x in (hidden, hidden + 1))
         question, entry = expand_ranges(first, end - first)
-        return question * entities + self._ends[entry] % entities, pad(self._counts[entry], (0, 1))
+        return question * entities + ends[entry] % entities, pad(counts[entry], (0, 1))
 
     def _links(
         self, questions: Questions, question: Tensor, entity: Tensor, counts: Tensor

@@ -1,5 +1,7 @@
 """Adagrad on touched rows."""
 
+__lazy_modules__ = ["kgzoo"]
+
 import torch
 from torch import Tensor
 from torch.optim.adagrad import adagrad

@@ -1,5 +1,7 @@
 """Riemannian Adam on touched rows."""
 
+__lazy_modules__ = ["kgzoo"]
+
 import torch
 from torch import Tensor
 

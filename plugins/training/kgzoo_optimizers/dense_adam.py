@@ -1,5 +1,7 @@
 """PyTorch's fused Adam, on whole parameters."""
 
+__lazy_modules__ = ["kgzoo"]
+
 from torch import Tensor
 
 from kgzoo import Optimizer, adam_state, adam_step, geoopt

@@ -1,5 +1,7 @@
 """Exact Riemannian SGD on touched rows."""
 
+__lazy_modules__ = ["kgzoo"]
+
 import math
 
 import torch
