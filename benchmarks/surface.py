@@ -87,7 +87,7 @@ def row_of(job, tools, pool, given, floor):
         row["peer"], row["peer's"] = min(times.items(), key=lambda pair: pair[1])
     if "warm" in row and times:
         row["× peer"] = row["peer's"] / row["warm"]
-    if scores := row.pop("scores", 0):
+    if (scores := row.pop("scores", 0)) and job.task in PASSES:
         row["× floor"] = row["warm"] / (scores * floor * PASSES[job.task])
     return row | {"note": "; ".join(notes)}
 

@@ -38,11 +38,12 @@ class Job:
     options: dict
     """The run's settings, or for reading the format."""
     detail: str = ""
-    """The slots to rank, or a file's extension."""
+    """The slots to rank, a file's extension, or "two graphs"."""
 
     def data(self):
         graph = random_graph(**GRAPHS[self.graph])
-        return as_two_domains(graph) if "regularizer" in self.options else graph
+        is_for_two = "regularizer" in self.options or self.options.get("reranker") == "diffusion"
+        return as_two_domains(graph) if is_for_two or self.detail == "two graphs" else graph
 
 
 def jobs(graph):
@@ -57,6 +58,10 @@ def jobs(graph):
         for slots in ["head,tail", "relation"] + ["qualifier"] * is_qualified:
             yield Job(graph, "rank", f"{name}, {slots}", options, slots)
         yield Job(graph, "predict", name, options)
+    for command in "links", "audit", "duplicates":
+        yield Job(graph, command, "one graph", {"scorer": "hyper2"})
+    for command in "links", "matches":
+        yield Job(graph, command, "two graphs", {}, "two graphs")
     for ending in ".npz", ".parquet", ".tsv":
         yield Job(graph, "export", ending, {"scorer": "hyper2"}, ending)
     for reader, endings in _FILES.items():
@@ -76,7 +81,8 @@ def _models(is_qualified):
         for combine in "add", "concat":
             yield f"hyper2 {name} {combine}", {"aggregator": name, "combine": combine}
     for name in _names("reranker"):
-        yield f"roles + {name}", {"scorer": "roles", "reranker": name}
+        scorer = "profile" if name == "diffusion" else "roles"
+        yield f"{scorer} + {name}", {"scorer": scorer, "reranker": name}
 
 
 def _trainings():

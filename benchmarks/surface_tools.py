@@ -1,6 +1,7 @@
 """One job through one interface or peer. Each gives a function that does it and returns its
 seconds, or None if it has no such job."""
 
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -42,7 +43,7 @@ def by_api(job, folder, device):
         "rank": _timer(run.evaluate, slots=job.detail, progress=False),
         "predict": _timer(run.predict, *_question(data)),
         "export": _timer(run.export, file, overwrite=True),
-    }[job.task]
+    }.get(job.task) or _timer(lambda: getattr(replace(run), job.task)())
 
 
 def by_cli(job, folder, device):
@@ -55,7 +56,7 @@ def by_cli(job, folder, device):
         _run(job, data, device).save(run)
     elif data.domains:
         for domain in 1, 2:
-            own = train[data.domains.of_facts(train) == domain]
+            own = train[data.domains.of_facts(train) & domain > 0]
             write_facts(data, own, folder / f"domain{domain}.tsv")
     else:
         write_facts(data, train, folder / "train.tsv")
@@ -67,12 +68,14 @@ def by_cli(job, folder, device):
         "rank": ("evaluate", run, "--slots", job.detail, "--device", device),
         "predict": ("predict", run, "--head", head, "--relation", relation, "--device", device),
         "export": ("export", run, "--out", file),
-    }[job.task]
+    }.get(job.task, (job.task, run))
     return lambda: kgzoo_command(*words)[1:]
 
 
 def by_pykeen(job, folder, device, bridged=False):
     data, options = job.data(), job.options
+    if job.task not in ("read", "train", "rank", "predict"):
+        return None
     if len(data.splits["train"].qualifiers) or _has_any(options, "regularizer", "penalty"):
         return None
     if job.task == "read" and job.detail == ".tsv" and not bridged:

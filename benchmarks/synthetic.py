@@ -34,12 +34,21 @@ def random_graph(entities, facts, relations=100, qualifiers=0, hubs=False, test=
 
 
 def as_two_domains(graph):
-    """Its main triples, moved so that the even and the odd entities are a graph each."""
+    """Its main triples, moved so that the even and the odd entities are a graph each.
+
+    One entity in 21 is in both.
+    """
     head, relation, tail = graph.splits["train"].triples.T
-    triples = torch.stack([head, relation, tail - tail % 2 + head % 2], 1)
+    triples = torch.stack(
+        [head, relation, tail.where(tail % 21 == 0, tail - tail % 2 + head % 2)], 1
+    )
     entities, relations, _ = graph.vocabulary.names().values()
-    data = kgzoo.Dataset.from_ids(graph.name, entities, relations, {"train": triples})
-    return replace(data, domains=kgzoo.Domains(1 + torch.arange(len(entities)) % 2))
+    ids, splits = (
+        torch.arange(len(entities)),
+        {"train": triples, "test": graph.splits["test"].triples},
+    )
+    data = kgzoo.Dataset.from_ids(graph.name, entities, relations, splits)
+    return replace(data, domains=kgzoo.Domains((1 + ids % 2).where(ids % 21 > 0, 3)))
 
 
 def write_facts(graph, facts, path):

@@ -47,6 +47,7 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         folder = tmp_path_factory.mktemp("cache")
         patch.setattr("kgzoo_patterns.sentences.user_cache_path", lambda _: folder)
+        patch.setattr("kgzoo.training.compiled.user_cache_path", lambda _: folder)
         yield folder
 
 

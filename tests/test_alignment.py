@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import kgzoo
 from kgzoo_cli.main import main
-from support import as_text
+from support import as_text, frame
 
 PAIRED, UNPAIRED = 500, 150
 # The second graph has its own relations, and stores one of them backwards.
@@ -165,3 +165,16 @@ def test_without_pairs_or_names_there_is_nothing_to_rank_by():
     data, pairs = two_graphs()
     with pytest.raises(kgzoo.KgzooError, match="--alignment or --names"):
         kgzoo.untrained(data).evaluate(pairs=pairs)
+
+
+def test_sparse_graphs_that_share_only_the_known_pairs_get_few_confident_matches(tmp_path):
+    """Two leaves of one shared entity look just as a true pair does."""
+    rng = random.Random(0)
+    facts = [
+        (f"e{x}", f"r{rng.randrange(3)}", f"e{rng.randrange(3000)}")
+        for x in range(3000)
+        for _ in "ab"
+    ]
+    kgzoo.split_domains(frame(*facts), tmp_path / "two", size=1700, overlap=0.3)
+    table = kgzoo.untrained(tmp_path / "two").matches(top=10_000)
+    assert len(table) > 50 and (table.probability > 0.5).sum() < 5

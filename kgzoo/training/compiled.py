@@ -1,12 +1,14 @@
 """Compiles the whole step into one graph of fixed shapes, which on a GPU is a CUDA graph."""
 
-__lazy_modules__ = ["torch.fx.experimental.proxy_tensor"]
+__lazy_modules__ = ["platformdirs", "torch.fx.experimental.proxy_tensor"]
 
 import logging
+import os
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from platformdirs import user_cache_path
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -31,6 +33,8 @@ class CompiledStep(Stateful):
         self._shapes: str | None = None
         self._graph: Callable[[list[Tensor]], Tensor] | None = None
         self._calls, self._has_failed = 0, False
+        # torch would keep the compiled code with the temporary files, which do not last.
+        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(user_cache_path("kgzoo") / "compiled"))
 
     def state_dict(self) -> dict[str, Any]:
         """Padding changes the samples, so a resumed training must pad as the first one did."""

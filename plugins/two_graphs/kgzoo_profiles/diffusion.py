@@ -24,7 +24,7 @@ class Diffusion(Reranker):
     def __init__(self, options: Any, blueprint: Blueprint) -> None:
         super().__init__(options, blueprint)
         self._relations, domains = blueprint.base_relations, blueprint.domains
-        lone = torch.ones(blueprint.sizes.entities, dtype=torch.long)
+        lone = blueprint.train.triples.new_ones(blueprint.sizes.entities)
         self.membership = nn.Buffer(domains.membership if domains else lone, persistent=False)
         self.log_scales = nn.Parameter(torch.full((FEATURES,), _FIRST_SCALE).log())
         self.common = nn.Parameter(torch.zeros(FEATURES))
