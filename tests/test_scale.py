@@ -77,3 +77,15 @@ def test_the_default_spends_less_on_each_fact_of_a_huge_graph(monkeypatch):
     job = {"dim": 8, "epochs": 1, "device": "cpu"}
     assert kgzoo.train(family_graph(), **job).settings.values["reranker"] == "none"
     assert kgzoo.train(family_graph(), path_steps=2, **job).model.reranking
+
+
+def test_a_huge_graph_gets_cheaper_steps_unless_the_user_chose(monkeypatch):
+    monkeypatch.setattr("kgzoo.runs.budget.MANY_FACTS", 100)
+
+    def step(**options):
+        values = kgzoo.train(**JOB | {"epochs": 1} | options).settings.values
+        return values["batch_size"], values.get("group_size")
+
+    assert step() == (4096, 128)
+    assert step(batch_size=200) == step(batch_size=200, recipe="hyper2") == (200, None)
+    assert step(recipe="hyper2-paper") == (128, None)

@@ -1,58 +1,90 @@
 """Averages the processes' gradients, and brings each row's to where that row is held."""
 
-from collections.abc import Mapping
+from collections.abc import Container
+from itertools import batched
 
 import torch
 from torch import Tensor, nn
 
 from kgzoo.distributed.group import ProcessGroup
-from kgzoo.distributed.shard import RowExchange, Shard
+from kgzoo.distributed.shard import RowExchange
 from kgzoo.model.model import Gradients
 from kgzoo.model.table import Table
 from kgzoo.training.gradients import Part, as_matrix, learned_parameters
 
+Summands = tuple[Tensor, list[Part]]  # a weight, and its gradient's parts
+
+# Sending so many numbers takes less time than a message about which of them are needed.
+_MOST_SENT_WHOLE = 2**17
+
 
 @torch.no_grad()
 def averaged(
-    own: Gradients, scorer: nn.Module, group: ProcessGroup, shards: Mapping[Table, Shard]
+    own: Gradients,
+    scorer: nn.Module,
+    group: ProcessGroup,
+    exchange: RowExchange,
+    shards: Container[Table | None],
 ) -> Gradients:
-    """Only rows that some process touched travel, and only they come out."""
-    summed, replicated = {}, {}
+    """Only rows that some process touched come out."""
+    sharded: dict[int, Summands] = {}
+    replicated: dict[int, Summands] = {}
     for index, (parameter, table) in enumerate(learned_parameters(scorer)):
-        parts = own.get(index, [])
-        if table and table in shards:
-            summed[index] = _at_owners(shards[table].exchange, as_matrix(parameter), parts)
-        else:
-            replicated[index] = as_matrix(parameter), parts
+        (sharded if table in shards else replicated)[index] = (
+            as_matrix(parameter),
+            own.get(index, []),
+        )
+    summed: dict[int, Part] = {}
+    if sharded:
+        summed |= zip(sharded, _at_owners(exchange, *sharded.values()), strict=True)
     if replicated:
         summed |= zip(replicated, _everywhere(group, *replicated.values()), strict=True)
     return {x: [(ids, rows.div_(group.size))] for x, (ids, rows) in summed.items() if len(ids)}
 
 
-def _at_owners(exchange: RowExchange, weight: Tensor, parts: list[Part]) -> Part:
-    # A last column tells the rows that were touched from those that were only fetched.
-    summed = weight.new_zeros(len(exchange.ids), weight.shape[1] + 1)
-    for ids, rows in parts:
-        summed.index_add_(0, exchange.find(ids), torch.nn.functional.pad(rows, (0, 1), value=1))
-    summed = exchange.to_owners(summed)
-    touched = summed[:, -1].nonzero()[:, 0]
-    return exchange.sent_rows[touched], summed[touched, :-1]
+def _at_owners(exchange: RowExchange, *parameters: Summands) -> list[Part]:
+    sums = [
+        _marked_sum(weight, len(exchange.ids), [(exchange.find(ids), x) for ids, x in parts])
+        for weight, parts in parameters
+    ]
+    received = exchange.to_owners(torch.cat([each for pair in sums for each in pair], 1))
+    columns = received.split([each.shape[1] for pair in sums for each in pair], 1)
+    return [_touched(exchange.sent_rows, *pair) for pair in batched(columns, 2)]
 
 
-def _everywhere(group: ProcessGroup, *parameters: tuple[Tensor, list[Part]]) -> list[Part]:
-    """Two sums over the processes serve all parameters, and give each process the same bits."""
+def _everywhere(group: ProcessGroup, *parameters: Summands) -> list[Part]:
+    """One or two sums over the processes serve all parameters, and give each the same bits."""
     example, heights = parameters[0][0], [len(weight) for weight, _ in parameters]
-    marks = example.new_zeros(sum(heights), dtype=torch.int32)
-    for own, (_, parts) in zip(marks.split(heights), parameters, strict=True):
-        for ids, _ in parts:
-            own.index_fill_(0, ids, 1)
-    touched = [own.nonzero()[:, 0] for own in group.sum(marks).split(heights)]
-    widths = [weight.shape[1] for weight, _ in parameters]
-    sizes = [len(rows) * width for rows, width in zip(touched, widths, strict=True)]
-    numbers = example.new_zeros(sum(sizes))
-    sums = [own.view(-1, width) for own, width in zip(numbers.split(sizes), widths, strict=True)]
-    for rows, summed, (_, parts) in zip(touched, sums, parameters, strict=True):
-        for ids, gradient in parts:
-            summed.index_add_(0, torch.searchsorted(rows, ids.contiguous()), gradient)
-    group.sum(numbers)
-    return list(zip(touched, sums, strict=True))
+    marks = example.new_ones(sum(heights), dtype=torch.int32)
+    if sum(weight.numel() for weight, _ in parameters) > _MOST_SENT_WHOLE:
+        for own, (_, parts) in zip(marks.zero_().split(heights), parameters, strict=True):
+            for ids, _ in parts:
+                own.index_fill_(0, ids, 1)
+        group.sum(marks)
+    sent = [own.nonzero()[:, 0] for own in marks.split(heights)]
+    sums = [
+        each
+        for rows, (weight, parts) in zip(sent, parameters, strict=True)
+        for each in _marked_sum(
+            weight, len(rows), [(torch.searchsorted(rows, ids.contiguous()), x) for ids, x in parts]
+        )
+    ]
+    numbers = group.sum(torch.cat([each.flatten() for each in sums])).split(
+        [each.numel() for each in sums]
+    )
+    pairs = batched(map(Tensor.view_as, numbers, sums), 2)
+    return [_touched(rows, *pair) for rows, pair in zip(sent, pairs, strict=True)]
+
+
+def _marked_sum(weight: Tensor, height: int, parts: list[Part]) -> tuple[Tensor, Tensor]:
+    """The gradient, and a column that tells the touched rows from the others."""
+    summed, marks = weight.new_zeros(height, weight.shape[1]), weight.new_zeros(height, 1)
+    for places, rows in parts:
+        summed.index_add_(0, places, rows)
+        marks.index_fill_(0, places, 1)
+    return summed, marks
+
+
+def _touched(rows: Tensor, summed: Tensor, marks: Tensor) -> Part:
+    touched = marks[:, 0].nonzero()[:, 0]
+    return rows.index_select(0, touched), summed.index_select(0, touched)

@@ -1,7 +1,9 @@
 """The processes that work on one model. Every one of them must make each call, in one order."""
 
 import atexit
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, cast
@@ -95,11 +97,26 @@ def _join_group(device: torch.device) -> ProcessGroup:
     if not dist.is_initialized():
         backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
         try:
-            dist.init_process_group(backend, timeout=_LONGEST_WAIT)
+            with _threads_that_never_preempt():
+                dist.init_process_group(backend, timeout=_LONGEST_WAIT)
         except ValueError as error:
             raise KgzooError(f"several processes must be started by torchrun: {error}") from error
         atexit.register(_leave_group)
     return ProcessGroup(dist.get_rank(), dist.get_world_size())
+
+
+@contextmanager
+def _threads_that_never_preempt() -> Iterator[None]:
+    """Threads that start in here keep this Linux policy.
+
+    gloo's would wake in place of a thread that holds their lock, and spin for a whole time slice.
+    """
+    with ExitStack() as undo:
+        with suppress(AttributeError, OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                undo.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
 
 
 def _leave_group() -> None:

@@ -1,6 +1,7 @@
 """A model that several processes work on, each perhaps holding only a share of the entities."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -8,7 +9,7 @@ from torch import Tensor
 from kgzoo.data.dataset import Dataset
 from kgzoo.distributed.gradients import averaged
 from kgzoo.distributed.group import ALONE, ProcessGroup
-from kgzoo.distributed.shard import RowExchange, Shard, needs_all_entities
+from kgzoo.distributed.shard import RowExchange, needs_all_entities
 from kgzoo.model.facts import Facts
 from kgzoo.model.model import Gradients, Model
 from kgzoo.model.table import Table
@@ -48,12 +49,15 @@ class DistributedModel(Model):
         super().__init__(settings, dataset, device)
         self._build = lambda: DistributedModel(settings, dataset, device, group, shards=False)
         self.sharded = entity_weights(self) if shards else []
-        self._shards: dict[Table, Shard] = {}
-        for name, table in self.scorer.named_modules():
-            if isinstance(table, Table) and f"{name}.weight" in self.sharded:
-                self._shards[table] = Shard(group)
-                table.select = self._shards[table].select
-                table.weight.register_hook(_refuse_whole_gradient)
+        self._shards = [
+            table
+            for name, table in self.scorer.named_modules()
+            if isinstance(table, Table) and f"{name}.weight" in self.sharded
+        ]
+        self._exchange = RowExchange(group, [table.weight for table in self._shards])
+        for index, table in enumerate(self._shards):
+            table.select = partial(self._exchange.select, index)
+            table.weight.register_hook(_refuse_whole_gradient)
         for name, weight in self.scorer.state_dict().items():
             if name not in self.sharded:
                 group.copy_from(0, weight)
@@ -62,12 +66,10 @@ class DistributedModel(Model):
         """Fetches these facts' entities from the other processes."""
         if self._shards:
             ids = torch.cat([self.train.offsets[:0], *(each.entities() for each in facts)])
-            exchange = RowExchange(self.group, ids)
-            for table, shard in self._shards.items():
-                shard.fetch(exchange, table.weight)
+            self._exchange.fetch(ids)
 
     def combine(self, gradients: Gradients) -> Gradients:
-        return averaged(gradients, self.scorer, self.group, self._shards)
+        return averaged(gradients, self.scorer, self.group, self._exchange, self._shards)
 
     @torch.no_grad()
     def whole(self) -> Model:

@@ -97,21 +97,6 @@ def continued_start(
     return _from_run(earlier, settings, dataset, pace)
 
 
-def within_budget(start: Start, given: Mapping[str, Any]) -> Start:
-    """Without a reranker that the graph is too large for, unless the user has asked for it."""
-    settings, dataset = start.settings, start.dataset
-    if not settings.uses("reranker"):
-        return start
-    reranker, name = settings.component("reranker").load(), settings.values["reranker"]
-    is_asked = not given.keys().isdisjoint(["reranker", *vars(settings.options("reranker"))])
-    if is_asked or reranker.is_affordable(
-        dataset.splits["train"], len(dataset.vocabulary.entities)
-    ):
-        return start
-    log.info(f"A graph of this size gets no reranker; --reranker {name} adds it all the same.")
-    return replace(start, settings=Settings({**settings.values, "reranker": "none"}))
-
-
 def _require_columns(earlier: Run, given: Mapping[str, Any]) -> None:
     """Runs of earlier formats do not say what their columns were."""
     columns = earlier.settings.values.get("columns")

@@ -25,11 +25,12 @@ from kgzoo.errors import Diverged, KgzooError, is_out_of_memory
 from kgzoo.model.model import Model
 from kgzoo.ops.device import choose_device, seeded
 from kgzoo.registry.settings import user_options
+from kgzoo.runs.budget import within_budget
 from kgzoo.runs.callback import Callback
 from kgzoo.runs.checkpoints import Checkpoints
 from kgzoo.runs.resuming import restarting, resumed_start, saved_training
 from kgzoo.runs.run import Run
-from kgzoo.runs.starting import Start, continued_start, new_start, within_budget
+from kgzoo.runs.starting import Start, continued_start, new_start
 from kgzoo.runs.storage import (
     MANIFEST,
     RESTARTED,
@@ -99,7 +100,8 @@ def train(
                     start = new_start(source, given)
                 else:
                     start = continued_start(continue_from, given_source, given)
-                start = within_budget(start, given)
+            settings = within_budget(start.settings, start.dataset, given, bool(continue_from))
+            start = replace(start, settings=settings)
         _require_one_job(start, group)
         start = replace(start, dataset=memory_mapped(start.dataset, folder))
         with seeded(start.settings.train.seed, chosen):

@@ -21,6 +21,13 @@ log = logging.getLogger(__name__)
 
 # A CUDA graph is warmed up, then recorded, then replayed, and each of them can fail.
 _CALLS_UNTIL_REPLAY = 3
+_CPU_OPTIONS = {
+    "cpp_wrapper": True,
+    # Rows are short, and a masked vector for their ends is slower than single numbers.
+    "cpp.enable_loop_tail_vec": False,
+    # Otherwise, what holds for a whole row of scores is worked out again for each of them.
+    "realize_opcount_threshold": 6,
+}
 
 
 class CompiledStep(Stateful):
@@ -77,8 +84,8 @@ class CompiledStep(Stateful):
                 traced = trace(_tensors(example))
         finally:
             self._step.updater.view_parameters()
-        option = "cpp_wrapper" if device.type == "cpu" else "triton.cudagraphs"
-        return torch.compile(traced, dynamic=False, fullgraph=True, options={option: True})
+        options = _CPU_OPTIONS if device.type == "cpu" else {"triton.cudagraphs": True}
+        return torch.compile(traced, dynamic=False, fullgraph=True, options=dict(options))
 
 
 def _tensors(batch: TrainingBatch) -> list[Tensor]:

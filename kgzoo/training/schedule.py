@@ -11,8 +11,8 @@ _STEPS_PER_EPOCH = 16
 _USUAL_EPOCHS = 24
 _STEPS = 800, 5000
 _EPOCHS = 10, 200
-# Above so many facts and reciprocals, the epochs fall with the square root of their number.
-_MANY_FACTS, _FEWEST_EPOCHS = 6_000_000, 3
+# Above so many facts, the epochs fall with the square root of their number.
+MANY_FACTS, _FEWEST_EPOCHS = 3_000_000, 3
 _VALIDATIONS = 10
 
 
@@ -30,8 +30,8 @@ def plan_schedule(options: TrainOptions, train_facts: int) -> Schedule:
     if epochs is None:
         steps = math.ceil(facts / batch_size)
         epochs = _within(math.ceil(_within(_USUAL_EPOCHS * steps, _STEPS) / steps), _EPOCHS)
-        if facts > _MANY_FACTS:
-            epochs = max(_FEWEST_EPOCHS, round(epochs * math.sqrt(_MANY_FACTS / facts)))
+        if train_facts > MANY_FACTS:
+            epochs = max(_FEWEST_EPOCHS, round(epochs * math.sqrt(MANY_FACTS / train_facts)))
         epochs = math.ceil(epochs * options.epochs_scale)
     return Schedule(batch_size, epochs, options.validate_every or max(1, epochs // _VALIDATIONS))
 

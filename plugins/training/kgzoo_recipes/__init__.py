@@ -104,6 +104,9 @@ INTERDOMAIN = {
     "epochs": 40,
 }
 
+# Steps that cost under half as much for each fact, and in the same time reach more.
+LARGE = {"batch_size": 4096, "group_size": 128, "negatives": 64}
+
 CONTROL = {"scorer": "counting", "reciprocal": False, "valid_size": 0}
 
 
@@ -175,6 +178,13 @@ def kgzoo_components() -> list[Component]:
             "interdomain-paper",
             "RESCAL as in the inter-domain paper; add --regularizer wd or mmd.",
             "kgzoo_recipes:INTERDOMAIN_PAPER",
+        ),
+        Component(
+            "recipe",
+            "large",
+            "Cheaper steps, which are added to the usual recipe above 3 million facts.",
+            LARGE,
+            default_for="large graphs",
         ),
         Component(
             "recipe",
