@@ -72,7 +72,7 @@ class CompiledStep(Stateful):
             self._step.updater.view_parameters()
             return self._step(example.map(lambda _: next(following)))
 
-        log.info("Compiling the training step, which takes some minutes the first time.")
+        log.info("Compiling the training step, which takes a minute or two the first time.")
         device = example.triples.device
         # Whatever a plugin works out on its first call must come from real tensors.
         with torch.random.fork_rng([device] if device.type == "cuda" else []):

@@ -1,6 +1,7 @@
 """What people and other tools call their columns. Names are compared in their `plain` form."""
 
 import re
+from functools import lru_cache
 
 # Earlier pairs win: `source` beside `from` and `to` is a role.
 ENDS = [
@@ -43,6 +44,7 @@ NUMBERED_ENTITY = re.compile(r"(?:entity|node|arg|e)(\d+)")
 FIRST_OF_TWO = re.compile(f"([a-z]{{4,}}|id)([1a])({'|'.join(SUFFIXES)})")
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """Without what Neo4j adds, as in `weight:float` and `:START_ID(Person)`."""
     name = re.sub(
