@@ -1,5 +1,7 @@
 """Work stays on the chosen device."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
@@ -14,6 +16,7 @@ from kgzoo.ops.device import seeded
 from kgzoo.registry.settings import Settings, resolve
 from kgzoo.runs.train import with_fitted_reranker
 from kgzoo.training.schedule import Schedule, plan_schedule
+from kgzoo.training.step import TrainingStep
 from kgzoo.training.trainer import Trainer
 from support import annotated_graph
 from synthetic import as_two_domains, random_graph
@@ -77,21 +80,53 @@ def test_nor_on_two_domains(domains, options):
     assert lists[0].equals(run.links(top=3)) and lists[1].equals(run.matches(top=3))
 
 
-def test_nor_by_a_reranker(reranked_run, monkeypatch):
-    run, test = reranked_run, reranked_run.dataset.splits["test"]
+@pytest.fixture
+def built_on_cpu(monkeypatch):
+    """Modules are built on the default device, and then moved."""
     create = Settings.create
 
-    def on_cpu(*arguments):  # modules are built on the default device, and then moved
-        with torch.device("cpu"):
-            return create(*arguments)
+    def on_cpu(settings, chooser, *arguments):
+        with torch.device("cpu") if chooser in ("scorer", "reranker") else nullcontext():
+            return create(settings, chooser, *arguments)
 
     monkeypatch.setattr(Settings, "create", on_cpu)
+
+
+def test_nor_by_a_reranker(reranked_run, built_on_cpu):
+    run, test = reranked_run, reranked_run.dataset.splits["test"]
     with torch.device("meta"):
         model = with_fitted_reranker(run, progress=False)
         ranks = rank_facts(model, test, test, kgzoo.SLOTS, "fact")
         answers = run.predict("person1", "lives_in", explain=True)
     assert ranks.equals(rank_facts(model, test, test, kgzoo.SLOTS, "fact"))
     assert answers.equals(run.predict("person1", "lives_in", explain=True))
+
+
+def test_nor_by_the_reranker_for_two_domains(domains_run, built_on_cpu):
+    test = domains_run.dataset.splits["test"]
+    with torch.device("meta"):
+        model = with_fitted_reranker(domains_run, progress=False)
+        ranks = rank_facts(model, test, test, kgzoo.SLOTS, "fact")
+    assert ranks.equals(rank_facts(model, test, test, kgzoo.SLOTS, "fact"))
+
+
+@pytest.mark.parametrize("scorer", [each.name for each in kgzoo.components("scorer")])
+def test_nor_by_any_scorer_in_any_command(scorer, monkeypatch):
+    monkeypatch.setattr("kgzoo.training.batches._FACTS_AT_ONCE", 500)
+    job = {"scorer": scorer, "reranker": "none", "dim": 8, "epochs": 1, "device": "cpu"}
+    run = kgzoo.train(random_graph(40, 600, 5, test=20), valid_size=60, **job)
+    commands = (
+        lambda: run.evaluate().ranks,
+        lambda: run.predict("ent1", "rel1", probabilities=True),
+        lambda: run.score(least=5),
+        lambda: run.neighbours("ent1"),
+        lambda: run.vectors(),
+    )
+    with torch.device("meta"):
+        schedule = plan_schedule(run.settings.train, 600)
+        Trainer(run.model, run.dataset, run.settings, schedule).fit(progress=False)
+        tables = [command() for command in commands]
+    assert all(table.equals(command()) for table, command in zip(tables, commands, strict=True))
 
 
 @pytest.fixture
@@ -319,6 +354,22 @@ def test_a_cuda_run_on_two_domains_answers_alike_on_the_cpu(domains, options, tm
         lambda run: run.matches().share,
     ):
         assert_close(*(figures(run).to_numpy() for run in runs), atol=0.02, rtol=0.02)
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_cuda_resumes_a_large_graph_within_an_epoch(tmp_path, monkeypatch):
+    monkeypatch.setattr("kgzoo.training.batches._FACTS_AT_ONCE", 500)
+    monkeypatch.setattr("kgzoo.data.mapping._FEWEST_FACTS", 0)
+    job = {"scorer": "hyper2", "epochs": 2, "device": "cuda", "checkpoint_every": 0}
+    whole, step, calls = kgzoo.train(**job), TrainingStep.__call__, iter(range(7))
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(TrainingStep, "__call__", lambda *x: (next(calls), step(*x))[1])
+        kgzoo.train(out=tmp_path / "run", **job)
+    resumed = kgzoo.train(out=tmp_path / "run", resume=True, **job)
+    assert_close(
+        *([x["loss"] for x in run.history.epochs] for run in (resumed, whole)), rtol=1e-3, atol=0
+    )
 
 
 @pytest.mark.gpu

@@ -140,8 +140,8 @@ class Trainer:
 
     def require_finite(self) -> float:
         """Returns the epoch's summed loss. A step's update shows only in the weights."""
-        weights = sum(weight.detach().sum() for weight in self.model.scorer.parameters())
-        total = torch.as_tensor(self.progress.loss + 0 * weights)
+        sums = [weight.detach().sum() for weight in self.model.scorer.parameters()]
+        total = 0 * torch.stack(sums).sum() + self.progress.loss
         if not math.isfinite(loss := float(self.model.group.sum(total))):
             raise Diverged
         return loss / self.model.group.size
