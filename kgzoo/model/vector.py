@@ -106,7 +106,7 @@ def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Te
     parts: Sequence[Tensor]
     if wide is None:
         parts = [_explicit(term).sum(-1) for term in like]
-    elif wide.shape[-3] == 1 or all(term.coefficient is None for term in like):
+    elif wide.shape[-3] == 1 or all(map(_is_scaled_evenly, like)):
         return [
             _add_product(start, term.coefficient, wide)
             for term, start in zip(like, starts, strict=True)
@@ -120,10 +120,14 @@ def _contract(like: Sequence[_Term], starts: Sequence[Tensor | None]) -> list[Te
     return [_fold(operator.add, pair) for pair in zip(starts, parts, strict=True)]
 
 
+def _is_scaled_evenly(term: _Term) -> bool:
+    return term.coefficient is None or term.coefficient.shape[-1] == 1
+
+
 def _is_plain_square(like: Sequence[_Term]) -> bool:
     factors = like[0].factors
     is_square = len(factors) == 2 and factors[0] is factors[1]
-    return is_square and all(term.coefficient is None for term in like)
+    return is_square and all(map(_is_scaled_evenly, like))
 
 
 def _add_product(start: Tensor | None, coefficient: Tensor | None, wide: Tensor) -> Tensor:

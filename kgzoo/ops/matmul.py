@@ -30,7 +30,10 @@ def add_products(start: Tensor | None, left: Tensor, right: Tensor) -> Tensor:
 
 def squared_norms(vectors: Tensor) -> Tensor:
     """`[…, 1]`"""
-    return (vectors * vectors).sum(-1, keepdim=True)
+    if vectors.requires_grad:  # a norm has no gradient at 0
+        return (vectors * vectors).sum(-1, keepdim=True)
+    norms: Tensor = torch.linalg.vector_norm(vectors, dim=-1, keepdim=True)
+    return norms.square_()
 
 
 class _Batched(torch.autograd.Function):
