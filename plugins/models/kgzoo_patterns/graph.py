@@ -25,40 +25,45 @@ class Graph:
         self.relations, self.roles = facts.triples[:, 1:2], pairs[..., 0]
         self.places = places_of(self.relations, self.roles)
         present = self.members >= 0
-        self.degree = self.members[present].bincount(minlength=entities)
-        self._filled, counts = mix(self.members, self.places)[present].unique(return_counts=True)
+        mentions = present.flatten().nonzero()[:, 0]
+        mentioned = self.members.take(mentions)
+        self.degree = mentioned.bincount(minlength=entities)
+        self._filled, counts = mix(mentioned, self.places.take(mentions)).unique(return_counts=True)
         self._times_filled = pad(counts, (0, 1))
 
+        shuffled = mix(torch.arange(len(facts), device=device)).argsort(stable=True)
+        present = present.index_select(0, shuffled)
         others = ~torch.eye(width + 2, dtype=torch.bool, device=device)
-        links = (present[:, :, None] & present[:, None] & others).nonzero()
-        self._index(*links[mix(links[:, 0]).argsort(stable=True)].unbind(1))
+        place, start, end = (present[:, :, None] & present[:, None] & others).nonzero().unbind(1)
+        self._index(shuffled.take(place), start, end)
 
     def _index(self, fact: Tensor, start: Tensor, end: Tensor) -> None:
-        source, kind = self.members[fact, start], mix(*self.places[fact, torch.stack([start, end])])
+        """Every command that asks a question waits for this, so it avoids indexing's slow `[]`."""
+        width, links = self.members.shape[1], torch.arange(len(fact), device=fact.device)
+        here, there = fact * width + start, fact * width + end
+        source, kind = self.members.take(here), mix(self.places.take(here), self.places.take(there))
         self._bundles, bundle, sizes = mix(source, kind).unique(
             return_inverse=True, return_counts=True
         )
-        order = bundle.argsort(stable=True)
-        order = order[(source * (len(source) + 1) + sizes[bundle])[order].argsort(stable=True)]
+        owners = torch.empty_like(sizes).scatter_(0, bundle, source)
+        by_size = (owners * (len(source) + 1) + sizes).argsort(stable=True)
+        ordered = sizes.take(by_size)
+        starts = torch.empty_like(sizes).scatter_(0, by_size, ordered.cumsum(0) - ordered)
+        order = starts.take(bundle).argsort(stable=True)
         self.fact, self.start, self.end, self.kind, bundle = (
             each.index_select(0, order) for each in (fact, start, end, kind, bundle)
         )
-        width = self.members.shape[1]
-        there = self.fact * width + self.end
+        here, there = self.fact * width + self.start, self.fact * width + self.end
         self.target, self.arrival = self.members.take(there), self.places.take(there)
-        self.share = 1 / sizes[bundle]
+        self.share = (1 / sizes).take(bundle)
         self.link_count = source.bincount(minlength=self.entities)
         self.first_link = self.link_count.cumsum(0) - self.link_count
         # One more bundle, an empty one, stands for all that do not exist.
-        self.bundle_size = pad(sizes, (0, 1))
-        self.bundle_start = torch.zeros_like(self.bundle_size).scatter_reduce_(
-            0, bundle, torch.arange(len(order), device=order.device), "amin", include_self=False
-        )
-        links = torch.arange(len(order), device=order.device)
+        self.bundle_size, self.bundle_start = pad(sizes, (0, 1)), pad(starts, (0, 1))
         by_ends = links.new_empty(self.members.numel() * width, dtype=torch.int32)
-        by_ends[there * width + self.start] = links.int()
-        self.reverse = by_ends[(self.fact * width + self.start) * width + self.end].long()
-        self.way_back = bundle[self.reverse]
+        by_ends.scatter_(0, there * width + self.start, links.int())
+        self.reverse = by_ends.take(here * width + self.end).long()
+        self.way_back = bundle.take(self.reverse)
 
     @cached_property
     def groups(self) -> Tensor:

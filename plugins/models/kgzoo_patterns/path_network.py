@@ -21,8 +21,9 @@ class Surroundings:
         self.places = place_ids(graph.relations, graph.roles, relations)
         self.population = population = 2 * relations + roles
         self.profiles = Profiles(graph, self.places, population)
-        ends = self.places[graph.fact, torch.stack([graph.start, graph.end])]
-        keys = (graph.relations[graph.fact, 0] * population + ends[0]) * population + ends[1]
+        first = graph.fact * self.places.shape[1]
+        start, end = (self.places.take(first + column) for column in (graph.start, graph.end))
+        keys = (graph.relations.take(graph.fact) * population + start) * population + end
         keys, self.link_kinds = keys.unique(return_inverse=True)
         self.kinds = torch.stack(
             [

@@ -14,8 +14,10 @@ class Profiles:
     def __init__(self, graph: Graph, places: Tensor, population: int) -> None:
         """`places` are those of the graph's members, among a `population`."""
         self._graph, present = graph, graph.members >= 0
-        keys, self._entries, self._counts = (graph.members * population + places)[present].unique(
-            return_inverse=True, return_counts=True
+        keys, self._entries, self._counts = (
+            (graph.members * population + places)
+            .masked_select(present)
+            .unique(return_inverse=True, return_counts=True)
         )
         self._owners, self._places = keys // population, keys % population
         self._weights = _weight(self._counts)

@@ -58,7 +58,7 @@ class SubgraphSampler:
 
     def __init__(self, graph: Graph, size: int) -> None:
         self.graph, self.size = graph, min(size, graph.entities)
-        position = graph.reverse - graph.first_link[graph.target]
+        position = graph.reverse - graph.first_link.take(graph.target)
         self._is_unsearched_back = position >= _MOST_LINKS
 
     @cached_property
