@@ -23,8 +23,8 @@ from measure import arguments, timed
 
 DIM = 200
 # Facts in a batch, facts that share their answers as negatives, and uniform negatives beside them:
-# BigGraph's defaults, and a shape that is faster for about as many negatives.
-SHAPES = (1000, 50, 50), (5760, 96, 8)
+# BigGraph's defaults, and ten times as many negatives.
+SHAPES = (1000, 50, 50), (1000, 500, 500)
 # BigGraph has levelled off once it is this near its best.
 LEVEL = 0.99
 
@@ -91,16 +91,16 @@ def biggraph_epochs(data, epochs, *shape):
     torch.set_num_threads(threads)
 
 
-def kgzoo_epochs(data, epochs, batch, group, drawn):
+def kgzoo_epochs(data, epochs, mode, batch, group, drawn):
     options = {"scorer": "complex", "dim": DIM, "relation_weight": 0, "device": "cpu"}
     # A reciprocal takes a place of its own in a batch.
     options |= {"batch_size": 2 * batch, "group_size": group, "negatives": drawn}
-    run = kgzoo.train(data, epochs=epochs, validate_every=1, patience=0, **options)
+    run = kgzoo.train(data, epochs=epochs, validate_every=1, patience=0, compile=mode, **options)
     return [(epoch["seconds"], epoch["valid_mrr"]) for epoch in run.history.epochs]
 
 
 def report(name, epochs, facts, level):
-    """Every epoch counts as the median one, which leaves out the start of BigGraph's workers."""
+    """Every epoch counts as the median one, which leaves out compiling and the workers' start."""
     seconds, figures = zip(*epochs, strict=True)
     usual = statistics.median(seconds)
     reached = next((n for n, mrr in enumerate(figures, 1) if mrr >= level), None)
@@ -120,4 +120,6 @@ if __name__ == "__main__":
         theirs = list(biggraph_epochs(data, given.epochs, *shape))
         target = len(data.splits["train"]), LEVEL * max(mrr for _, mrr in theirs)
         report("  BigGraph", theirs, *target)
-        report("  kgzoo", kgzoo_epochs(data, given.epochs, *shape), *target)
+        for mode in "never", "always":
+            epochs = kgzoo_epochs(data, given.epochs, mode, *shape)
+            report(f"  kgzoo, --compile {mode}", epochs, *target)

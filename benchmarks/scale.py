@@ -8,23 +8,26 @@ import sys
 import tempfile
 
 import kgzoo
+from kgzoo_recipes import LARGE
 from measure import arguments, with_growth
 from synthetic import random_graph
 
 SIZES = 30_000, 300_000, 3_000_000
-BATCH = 1024
+STEPS = {"usual": {"batch_size": 1024}, "large": LARGE}
 
 
 def job(given):
     graph = random_graph(given.entities, given.facts)
-    options = {"scorer": given.scorer, "dim": given.dim, "epochs": 1, "batch_size": BATCH}
+    options = {"scorer": given.scorer, "dim": given.dim, "epochs": 1, **STEPS[given.steps]}
     place = {"device": given.device, "distributed": given.together, "out": given.out}
     run, training = with_growth(lambda: kgzoo.train(graph, valid_size=0, **options, **place))
     result, ranking = with_growth(
         lambda: run.evaluate(slots="head,tail", memory_mb=given.memory_mb)
     )
     figures = {
-        "ms a step": 1000 * run.history.epochs[0]["seconds"] / math.ceil(2 * given.facts / BATCH),
+        "ms a step": 1000
+        * run.history.epochs[0]["seconds"]
+        / math.ceil(2 * given.facts / options["batch_size"]),
         "MB to train": training,
         "s to rank": result.ranking_seconds,
         "MB to rank": ranking,
@@ -48,7 +51,9 @@ if __name__ == "__main__":
     given = arguments(
         __doc__,
         ("--scorer", {"default": "complex"}),
+        ("--steps", {"choices": STEPS, "default": "usual", "help": "or those of large graphs"}),
         ("--dim", {"type": int, "default": 64}),
+        ("--sizes", {"type": int, "nargs": "+", "default": SIZES, "help": "numbers of entities"}),
         ("--facts", {"type": int, "default": 1_500_000}),
         ("--memory-mb", {"type": int, "default": kgzoo.COMMAND_OPTIONS["memory_mb"].default}),
         ("--entities", {"type": int, "help": "run one job of this size"}),
@@ -58,8 +63,8 @@ if __name__ == "__main__":
     if given.entities:
         job(given)
         sys.exit()
-    for size in SIZES:
+    for size in given.sizes:
         launch(f"{size:,} entities", size)
     for count in 1, 2:
         with tempfile.TemporaryDirectory() as folder:
-            launch(f"saved, by {count}", SIZES[-1], "--out", f"{folder}/run", processes=count)
+            launch(f"saved, by {count}", given.sizes[-1], "--out", f"{folder}/run", processes=count)

@@ -19,6 +19,7 @@ from kgzoo.training import batches
 from kgzoo.training.step import TrainingStep
 from kgzoo.training.trainer import Trainer
 from support import contents, random_statements, same_weights, write_splits
+from synthetic import random_graph
 
 JOB = {
     "scorer": "hyper2",
@@ -301,3 +302,17 @@ def test_checkpoints_are_spaced_by_the_clock(graph, tmp_path, monkeypatch, secon
     job = JOB | {"epochs": 2, "batch_size": 32, "checkpoint_every": seconds}
     kgzoo.train(graph, out=tmp_path / "run", **job)
     assert {later - earlier for earlier, later in pairwise(saves[:-1])} == {steps_between + 0.5}
+
+
+def test_a_compiled_training_on_two_threads_resumes_exactly(tmp_path, at_epoch, caplog):
+    data, threads = random_graph(50, 20_000, 5), torch.get_num_threads()
+    job = {"scorer": "distmult", "dim": 64, "relation_weight": 0, "epochs": 3, "valid_size": 0}
+    job |= {"compile": "always", "device": "cpu"}
+    torch.set_num_threads(2)
+    try:
+        whole = kgzoo.train(data, **job)
+        interrupted(at_epoch, 3, data, out=tmp_path / "run", **job)
+        resumed = kgzoo.train(out=tmp_path / "run", resume=True, device="cpu")
+    finally:
+        torch.set_num_threads(threads)
+    assert same_weights(resumed, whole) and "without compiling" not in caplog.text

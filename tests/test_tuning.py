@@ -70,10 +70,10 @@ def test_an_interrupted_search_ends_as_an_unbroken_one(data, tmp_path, monkeypat
     kgzoo.tune(data, out=tmp_path / "whole", **options)
     advance, epochs = Trainer._advance, iter(range(1, 1000))
 
-    def interrupted(trainer, bar):
+    def interrupted(*arguments):
         if next(epochs) == 11:
             raise KeyboardInterrupt
-        advance(trainer, bar)
+        advance(*arguments)
 
     monkeypatch.setattr(Trainer, "_advance", interrupted)
     with pytest.raises(KeyboardInterrupt):

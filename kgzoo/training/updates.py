@@ -5,6 +5,7 @@ from torch import Tensor
 
 from kgzoo.model.model import Gradients, Model
 from kgzoo.ops.distinct import distinct_ids, has_fixed_shapes, is_tracing
+from kgzoo.ops.row_sums import add_rows
 from kgzoo.registry.settings import Settings
 from kgzoo.training.gradients import as_matrix, learned_parameters
 from kgzoo.training.interfaces import Optimizer
@@ -36,8 +37,7 @@ class Updater:
             ids, mentions = zip(*gradients[index], strict=True)
             rows, places, may_repeat = _rows_to_update(optimizer, torch.cat(ids))
             summed = self._start(name, rows, places)
-            for place, part in zip(places.split(list(map(len, ids))), mentions, strict=True):
-                summed.index_add_(0, place, part)
+            add_rows(summed, places.split(list(map(len, ids))), mentions)
             optimizer.step(rows, summed.index_select(0, places) if may_repeat else summed)
 
     def view_parameters(self) -> None:
