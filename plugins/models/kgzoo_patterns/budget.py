@@ -11,7 +11,7 @@ _ENTITIES_SQUARED_PER_STEP, _STEPS = 800**2, (150, 3000)
 _FEWEST_ENTITIES_PER_NODE, _FEWEST_NODES = 8, 32
 # With fewer mentions for each entity, short patterns find less and long paths matter more.
 _USUAL_MENTIONS, _MOST_SPARSITY = 7, 2
-# The index takes some 300 bytes for each mention, and a question takes time for each entity.
+# The index takes some 400 bytes for each mention, and a question takes time for each entity.
 _MOST_MENTIONS, _MOST_ENTITIES = 6_000_000, 500_000
 
 
