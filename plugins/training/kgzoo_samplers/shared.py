@@ -33,9 +33,7 @@ class Shared(All):
         merge = _without_repeats if groups == 1 else _with_repeats_marked
         places, columns = merge(torch.cat(wanted, 1), population)
         ids = places if pool is None else pool[places]
-        # As a power, the compiler would work this out again for each score.
-        missed = (1 - frequency.take(ids).double()).clamp_(min=1e-300).log_().mul_(others).exp_()
-        missed *= (1 - 1 / population) ** count
+        missed = (1 - frequency.take(ids).double()) ** others * (1 - 1 / population) ** count
         is_wanted = torch.zeros_like(missed).scatter_(1, columns, 1)
         answer = columns[:, :size].reshape(-1, 1)[:rows]
         if groups > 1:
