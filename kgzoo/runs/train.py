@@ -102,8 +102,8 @@ def train(
                     start = continued_start(continue_from, given_source, given)
             settings = within_budget(start.settings, start.dataset, given, bool(continue_from))
             start = replace(start, settings=settings)
-        _require_one_job(start, group)
         start = replace(start, dataset=memory_mapped(start.dataset, folder))
+        _require_one_job(start, group)
         with seeded(start.settings.train.seed, chosen):
             group.separate_random_streams()
             run, last_state = _fit(start, chosen, group, folder, progress and not group.rank, watch)

@@ -47,11 +47,12 @@ def _across_a_cut(model: Model) -> Iterator[tuple[Queries, Tensor]]:
     assert dataset.domains and model.reranking
     train, domain = dataset.splits["train"], dataset.domains.membership
     half = torch.randint_like(domain, _FIRST, _BOTH).where(domain != _BOTH, _BOTH)
-    seen = train[Domains(half).of_facts(train) != _INTER]
-    cut = model.on_data(replace(dataset, splits={"train": seen}, domains=Domains(half)))
+    halves = Domains(half)
+    seen = train[halves.of_facts(train) != _INTER]
+    cut = model.on_data(replace(dataset, splits={"train": seen}, domains=halves))
     vectors = cut.scorer.entities(torch.arange(len(half), device=model.device))
     model.reranking.reranker.read(cut.train, vectors.flatten(1))
-    across = (Domains(half).of_facts(train.main_triples()) == _INTER).nonzero()[:, 0]
+    across = (halves.of_facts(train.main_triples()) == _INTER).nonzero()[:, 0]
     across = across[torch.randperm(len(across), device=across.device)[:_FACTS_PER_CUT]]
     asked, groups = train[across].to(model.device), (4 * domain + half).to(model.device)
     for width, rows in asked.by_width():
