@@ -15,7 +15,8 @@ _TOPICS = {
     "--false-weight --penalty penalty --l2",
     "Validation": "--valid-size --test-size --validate-every --validate-by --patience --train-on "
     "--task",
-    "Resuming and continuing": "--resume --continue --checkpoints --start-from --start-as",
+    "Resuming and continuing": "--resume --continue --checkpoints --checkpoint-every "
+    "--start-from --start-as",
     "Two graphs": "--domain1 --domain2 --alignment --equal-labels --regularizer regularizer "
     "--warm-start",
 }
